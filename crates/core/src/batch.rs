@@ -1,0 +1,390 @@
+//! A few hundred rows, stored by column and small enough to stay in a core's cache.
+
+use std::ops::{AddAssign, Range};
+
+use crate::{Fault, Interval, TimeTz, Type, Value};
+
+/// A stretch of a batch's bytes, or the mark of NULL.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Span {
+    pub(crate) start: u32,
+    pub(crate) end: u32,
+}
+
+impl Span {
+    pub(crate) const NULL: Span = Span { start: u32::MAX, end: u32::MAX };
+    pub(crate) const EMPTY: Span = Span { start: 0, end: 0 };
+
+    #[inline]
+    pub(crate) fn new(start: usize, end: usize) -> Span {
+        Span { start: start as u32, end: end as u32 }
+    }
+
+    #[inline]
+    pub(crate) fn is_null(self) -> bool {
+        self.start == u32::MAX
+    }
+
+    #[inline]
+    pub(crate) fn len(self) -> usize {
+        (self.end - self.start) as usize
+    }
+
+    #[inline]
+    pub(crate) fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// No decimal of 38 digits comes near it.
+pub(crate) const DECIMAL_NAN: i128 = i128::MIN;
+
+/// Which [`Value`] a column's cells are.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kind {
+    Boolean,
+    Integer,
+    Float32,
+    Float64,
+    Decimal { scale: u16 },
+    WideDecimal,
+    Text,
+    Binary,
+    Date,
+    Time,
+    TimeTz,
+    Timestamp,
+    TimestampTz,
+    Interval,
+    Uuid,
+}
+
+impl Kind {
+    pub(crate) fn of(ty: &Type) -> Kind {
+        match *ty {
+            Type::Boolean => Kind::Boolean,
+            Type::Integer { .. } => Kind::Integer,
+            Type::Float32 => Kind::Float32,
+            Type::Float64 => Kind::Float64,
+            Type::Decimal { precision: ..=Type::MAX_NARROW_PRECISION, scale } => Kind::Decimal { scale },
+            Type::Decimal { .. } | Type::AnyDecimal => Kind::WideDecimal,
+            Type::Text { .. } | Type::Other(_) => Kind::Text,
+            Type::Binary { .. } => Kind::Binary,
+            Type::Date => Kind::Date,
+            Type::Time { .. } => Kind::Time,
+            Type::TimeTz { .. } => Kind::TimeTz,
+            Type::Timestamp { .. } => Kind::Timestamp,
+            Type::TimestampTz { .. } => Kind::TimestampTz,
+            Type::Interval { .. } => Kind::Interval,
+            Type::Uuid => Kind::Uuid,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_slots(self) -> bool {
+        !matches!(self, Kind::WideDecimal | Kind::Text | Kind::Binary)
+    }
+}
+
+/// One column of a batch.
+#[derive(Clone, Debug)]
+pub(crate) struct Cells {
+    pub(crate) ty: Type,
+    pub(crate) kind: Kind,
+    /// One for each row: NULL, or else the value's bytes where it has any.
+    pub(crate) spans: Vec<Span>,
+    /// One for each row if the values have a fixed size, which is never over 128 bits.
+    pub(crate) slots: Vec<i128>,
+    /// Whether the spans still hold the text that the slots were parsed from, in a spelling that every database reads
+    /// the same way. An encoder may then copy it instead of printing the value.
+    pub(crate) plain: bool,
+}
+
+impl Cells {
+    pub(crate) fn new(ty: Type) -> Cells {
+        Cells { kind: Kind::of(&ty), ty, spans: Vec::new(), slots: Vec::new(), plain: false }
+    }
+}
+
+/// Where a row came from.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Origin {
+    pub(crate) line: u64,
+    /// The record as the source has it, with its line end. Empty for rows that did not come from text.
+    pub(crate) raw: Span,
+}
+
+/// A record that goes no further.
+#[derive(Clone, Debug)]
+pub struct Reject {
+    /// The line on which the record starts, or its number among the rows of a result.
+    pub line: u64,
+    /// Its row in the batch; `None` if it could not be split into one.
+    pub row: Option<usize>,
+    /// The index of the checker's column that refused it, if one did.
+    pub column: Option<usize>,
+    /// What is wrong.
+    pub fault: Fault,
+    pub(crate) raw: Span,
+}
+
+/// How many values were changed because an option allowed it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Adjustments {
+    /// Text that lost spaces at its ends.
+    pub trimmed: u64,
+    /// Numbers and times that lost digits.
+    pub rounded: u64,
+    /// Text that was cut to its column's length.
+    pub truncated: u64,
+    /// Text that lost NUL characters.
+    pub nul_dropped: u64,
+    /// Missing fields that became NULL.
+    pub filled: u64,
+}
+
+impl AddAssign for Adjustments {
+    fn add_assign(&mut self, other: Adjustments) {
+        self.trimmed += other.trimmed;
+        self.rounded += other.rounded;
+        self.truncated += other.truncated;
+        self.nul_dropped += other.nul_dropped;
+        self.filled += other.filled;
+    }
+}
+
+/// Rows on their way from a source to a target. Reusing one keeps its buffers, so that rows cost no allocation.
+///
+/// ```
+/// use bulkwire_core::{Batch, Type, Value};
+///
+/// let mut batch = Batch::default();
+/// batch.reset([&Type::BIGINT, &Type::TEXT]);
+/// batch.push_row(1, &[Value::Integer(7), Value::Text(b"seven")]);
+/// assert_eq!(batch.rows().column(1).value(0), Value::Text(b"seven"));
+/// ```
+#[derive(Debug, Default)]
+pub struct Batch {
+    pub(crate) bytes: Vec<u8>,
+    pub(crate) columns: Vec<Cells>,
+    pub(crate) origins: Vec<Origin>,
+    pub(crate) rejects: Vec<Reject>,
+    /// Changes to values by row, which count only if that row is kept.
+    pub(crate) adjusted: Vec<(usize, Adjustments)>,
+    pub(crate) rejected: Vec<bool>,
+    pub(crate) skipped: u64,
+}
+
+impl Batch {
+    /// How much input a decoder should put into one batch.
+    pub const TARGET_BYTES: usize = 64 * 1024;
+
+    /// Empties the batch and gives it columns of these types.
+    pub fn reset<'a>(&mut self, types: impl IntoIterator<Item = &'a Type>) {
+        let mut count = 0;
+        for ty in types {
+            match self.columns.get_mut(count) {
+                Some(cells) if cells.ty == *ty => {
+                    cells.spans.clear();
+                    cells.slots.clear();
+                }
+                Some(cells) => *cells = Cells::new(ty.clone()),
+                None => self.columns.push(Cells::new(ty.clone())),
+            }
+            count += 1;
+        }
+        self.columns.truncate(count);
+        self.bytes.clear();
+        self.origins.clear();
+        self.rejects.clear();
+        self.adjusted.clear();
+        self.rejected.clear();
+        self.skipped = 0;
+    }
+
+    /// Adds the next cell of a column. Give each column one, then call [`end_row`](Batch::end_row).
+    ///
+    /// # Panics
+    /// If the value is not of the column's type, or the batch passes 4 GiB.
+    #[inline(always)]
+    pub fn push(&mut self, column: usize, value: Value<'_>) {
+        let cells = &mut self.columns[column];
+        let slot = match (cells.kind, value) {
+            (kind, Value::Null) => {
+                cells.spans.push(Span::NULL);
+                if kind.has_slots() {
+                    cells.slots.push(0);
+                }
+                return;
+            }
+            (Kind::Text, Value::Text(bytes))
+            | (Kind::Binary, Value::Binary(bytes))
+            | (Kind::WideDecimal, Value::WideDecimal(bytes)) => {
+                let start = self.bytes.len();
+                self.bytes.extend_from_slice(bytes);
+                assert!(self.bytes.len() < u32::MAX as usize, "a batch holds less than 4 GiB");
+                cells.spans.push(Span::new(start, self.bytes.len()));
+                return;
+            }
+            (Kind::Boolean, Value::Boolean(value)) => i128::from(value),
+            (Kind::Integer, Value::Integer(value))
+            | (Kind::Date, Value::Date(value))
+            | (Kind::Time, Value::Time(value))
+            | (Kind::Timestamp, Value::Timestamp(value))
+            | (Kind::TimestampTz, Value::TimestampTz(value)) => i128::from(value),
+            (Kind::Float32, Value::Float32(value)) => i128::from(value.to_bits()),
+            (Kind::Float64, Value::Float64(value)) => i128::from(value.to_bits()),
+            (Kind::Decimal { scale: expected }, Value::Decimal { unscaled, scale }) if scale == expected => unscaled,
+            (Kind::Decimal { .. }, Value::WideDecimal(b"NaN")) => DECIMAL_NAN,
+            (Kind::TimeTz, Value::TimeTz(value)) => value.to_slot(),
+            (Kind::Interval, Value::Interval(value)) => value.to_slot(),
+            (Kind::Uuid, Value::Uuid(value)) => value as i128,
+            _ => panic!("the value for column {column} is not a {}", cells.ty),
+        };
+        cells.spans.push(Span::EMPTY);
+        cells.slots.push(slot);
+    }
+
+    /// Ends a row, whose number in its source is `line`.
+    #[inline]
+    pub fn end_row(&mut self, line: u64) {
+        self.origins.push(Origin { line, raw: Span::EMPTY });
+        self.rejected.push(false);
+    }
+
+    /// Adds a whole row.
+    ///
+    /// # Panics
+    /// If the values are not of the columns' number and types.
+    pub fn push_row(&mut self, line: u64, values: &[Value<'_>]) {
+        assert_eq!(values.len(), self.columns.len(), "a row has one value for each column");
+        for (column, value) in values.iter().enumerate() {
+            self.push(column, *value);
+        }
+        self.end_row(line);
+    }
+
+    /// The rows as the source gave them, unchecked.
+    pub fn rows(&self) -> Rows<'_> {
+        self.rows_of(&self.columns)
+    }
+
+    pub(crate) fn rows_of<'a>(&'a self, columns: &'a [Cells]) -> Rows<'a> {
+        Rows { bytes: &self.bytes, columns, origins: &self.origins, rejected: &self.rejected }
+    }
+
+    /// The records refused so far, in source order.
+    pub fn rejects(&self) -> &[Reject] {
+        &self.rejects
+    }
+
+    /// A rejected record as its text source has it, line end included. Empty for other sources.
+    pub fn raw(&self, reject: &Reject) -> &[u8] {
+        &self.bytes[reject.raw.range()]
+    }
+
+    /// How many rows are not rejected.
+    pub fn kept(&self) -> u64 {
+        (self.origins.len() - self.rejects.iter().filter(|reject| reject.row.is_some()).count()) as u64
+    }
+
+    /// How many records held no row, such as blank lines.
+    pub fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    /// The changes made to the rows that are kept.
+    pub fn adjustments(&self) -> Adjustments {
+        let mut total = Adjustments::default();
+        self.adjusted.iter().filter(|(row, _)| !self.rejected[*row]).for_each(|(_, change)| total += *change);
+        total
+    }
+}
+
+/// A batch's rows, ready to be read.
+#[derive(Clone, Copy, Debug)]
+pub struct Rows<'a> {
+    pub(crate) bytes: &'a [u8],
+    columns: &'a [Cells],
+    origins: &'a [Origin],
+    rejected: &'a [bool],
+}
+
+impl<'a> Rows<'a> {
+    /// The index of each row that is not rejected.
+    #[inline]
+    pub fn kept(&self) -> impl Iterator<Item = usize> + use<'a> {
+        self.rejected.iter().enumerate().filter(|(_, rejected)| !**rejected).map(|(row, _)| row)
+    }
+
+    /// A row's number in its source.
+    #[inline]
+    pub fn line(&self, row: usize) -> u64 {
+        self.origins[row].line
+    }
+
+    /// One column.
+    #[inline]
+    pub fn column(&self, index: usize) -> ColumnValues<'a> {
+        let cells = &self.columns[index];
+        ColumnValues {
+            bytes: self.bytes,
+            kind: cells.kind,
+            spans: &cells.spans,
+            slots: &cells.slots,
+            plain: cells.plain,
+        }
+    }
+
+    /// Every column, in order.
+    #[inline]
+    pub fn columns(&self) -> impl ExactSizeIterator<Item = ColumnValues<'a>> + use<'a> {
+        let rows = *self;
+        (0..rows.columns.len()).map(move |index| rows.column(index))
+    }
+
+    /// The type of a column.
+    pub fn column_type(&self, index: usize) -> &'a Type {
+        &self.columns[index].ty
+    }
+}
+
+/// One column of [`Rows`].
+#[derive(Clone, Copy, Debug)]
+pub struct ColumnValues<'a> {
+    bytes: &'a [u8],
+    pub(crate) kind: Kind,
+    pub(crate) spans: &'a [Span],
+    slots: &'a [i128],
+    pub(crate) plain: bool,
+}
+
+impl<'a> ColumnValues<'a> {
+    /// A row's cell. Always inlined, so that a `match` on the result costs no second dispatch.
+    #[inline(always)]
+    pub fn value(&self, row: usize) -> Value<'a> {
+        let span = self.spans[row];
+        if span.is_null() {
+            return Value::Null;
+        }
+        let slot = || self.slots[row];
+        match self.kind {
+            Kind::Boolean => Value::Boolean(slot() != 0),
+            Kind::Integer => Value::Integer(slot() as i64),
+            Kind::Float32 => Value::Float32(f32::from_bits(slot() as u32)),
+            Kind::Float64 => Value::Float64(f64::from_bits(slot() as u64)),
+            Kind::Decimal { .. } if slot() == DECIMAL_NAN => Value::WideDecimal(b"NaN"),
+            Kind::Decimal { scale } => Value::Decimal { unscaled: slot(), scale },
+            Kind::WideDecimal => Value::WideDecimal(&self.bytes[span.range()]),
+            Kind::Text => Value::Text(&self.bytes[span.range()]),
+            Kind::Binary => Value::Binary(&self.bytes[span.range()]),
+            Kind::Date => Value::Date(slot() as i64),
+            Kind::Time => Value::Time(slot() as i64),
+            Kind::TimeTz => Value::TimeTz(TimeTz::from_slot(slot())),
+            Kind::Timestamp => Value::Timestamp(slot() as i64),
+            Kind::TimestampTz => Value::TimestampTz(slot() as i64),
+            Kind::Interval => Value::Interval(Interval::from_slot(slot())),
+            Kind::Uuid => Value::Uuid(slot() as u128),
+        }
+    }
+}

@@ -1,0 +1,62 @@
+//! Finds where the last whole record of a buffer ends.
+
+use super::Dialect;
+use super::classify::{Classify, Scan};
+use super::lexer::{Lexer, after_line_end};
+
+/// The whole records at the front of a buffer.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Cut {
+    /// Their size, line ends included; 0 if the first record is not yet whole.
+    pub bytes: usize,
+    /// The lines that they take up.
+    pub lines: u64,
+}
+
+impl Dialect {
+    /// Cuts a buffer that starts at the start of a record, and whose input goes on after it.
+    pub fn cut(&self, buffer: &[u8]) -> Cut {
+        // A CR at the very end may be half of a CRLF.
+        self.cpu.run(Cutting { buffer: buffer.strip_suffix(b"\r").unwrap_or(buffer), dialect: *self }).of(buffer)
+    }
+}
+
+struct Cutting<'a> {
+    buffer: &'a [u8],
+    dialect: Dialect,
+}
+
+struct LastRecordEnd {
+    at: Option<usize>,
+    lines: u64,
+}
+
+impl LastRecordEnd {
+    fn of(self, buffer: &[u8]) -> Cut {
+        Cut { bytes: self.at.map_or(0, |end| after_line_end(buffer, end)), lines: self.lines }
+    }
+}
+
+impl Scan for Cutting<'_> {
+    type Output = LastRecordEnd;
+
+    #[inline(always)]
+    fn run(self, classifier: impl Classify) -> LastRecordEnd {
+        let mut lexer = Lexer::new(self.buffer, self.dialect, classifier);
+        let (mut lines, mut last) = (0, (0, 0, 0, 0));
+        while let Some(block) = lexer.next_block() {
+            // Whether a block ends a record is as good as random, so this must not become a branch.
+            let this = (block.offset, block.record_ends, block.line_ends, lines);
+            last = std::hint::select_unpredictable(block.record_ends != 0, this, last);
+            lines += u64::from(block.line_ends.count_ones());
+        }
+        let (offset, record_ends, line_ends, lines_before) = last;
+        match record_ends.checked_ilog2() {
+            Some(bit) => LastRecordEnd {
+                at: Some(offset + bit as usize),
+                lines: lines_before + u64::from((line_ends << (63 - bit)).count_ones()),
+            },
+            None => LastRecordEnd { at: None, lines: 0 },
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Turns delimited text into batches of unparsed columns.
+
+use super::Dialect;
+use super::index::{Index, Indexed, unescape, unquoted};
+use crate::batch::{Origin, Span};
+use crate::{Adjustments, Batch, Charset, Cursor, Decode, DecodeError, Fault, Length, Reject, Type};
+
+/// How one field of each record is read.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Field {
+    /// The bytes that mean NULL. They are compared before unescaping, and never match a field in quotes.
+    pub null: Vec<u8>,
+    /// The encoding of its text.
+    pub charset: Charset,
+}
+
+/// What to do with a record that holds nothing but delimiters.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnlyDelimiters {
+    /// It is a row of empty fields.
+    Row,
+    /// It is padding, as spreadsheets add it.
+    Skip,
+    /// It could be either, so it is rejected.
+    Reject,
+}
+
+/// What the records of one input look like.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Layout {
+    /// The fields that become the batch's columns.
+    pub fields: Vec<Field>,
+    /// How many more fields end each record. They must be empty.
+    pub trailing_fields: usize,
+    /// Whether a short record is filled up with NULLs instead of rejected.
+    pub fill_missing: bool,
+    /// See [`OnlyDelimiters`]. An empty line is a row if there is just one field, and is otherwise skipped.
+    pub only_delimiters: OnlyDelimiters,
+}
+
+impl Layout {
+    /// Records of exactly this many UTF-8 fields, in which a bare empty field is NULL.
+    pub fn new(fields: usize) -> Layout {
+        Layout {
+            fields: vec![Field { null: Vec::new(), charset: Charset::Utf8 }; fields],
+            trailing_fields: 0,
+            fill_missing: false,
+            only_delimiters: OnlyDelimiters::Row,
+        }
+    }
+}
+
+/// Reads delimited text. Its columns are text; a [`Checker`](crate::Checker) parses them.
+#[derive(Debug)]
+pub struct CsvDecoder {
+    dialect: Dialect,
+    layout: Layout,
+    types: Vec<Type>,
+    index: Index,
+}
+
+enum Verdict {
+    Row,
+    Skip,
+    Reject(Fault),
+}
+
+impl CsvDecoder {
+    /// A decoder for chunks of whole records, each under 2 GiB.
+    pub fn new(dialect: Dialect, layout: Layout) -> CsvDecoder {
+        let text = |field: &Field| Type::Text { length: Length::Unlimited, padded: false, charset: field.charset };
+        CsvDecoder { dialect, types: layout.fields.iter().map(text).collect(), layout, index: Index::default() }
+    }
+
+    #[inline]
+    fn judge(&self, record: &Indexed, bytes: &[u8]) -> Verdict {
+        let (found, named) = (record.fields as usize, self.layout.fields.len());
+        let expected = named + self.layout.trailing_fields;
+        if record.broken_field != 0 {
+            return Verdict::Reject(Fault::TextAfterQuote { field: record.broken_field as usize });
+        }
+        let content_bytes = (self.index.field(record, found - 1).end - record.raw.start) as usize;
+        if found == 1 && expected > 1 && bytes[record.raw.range()].trim_ascii().is_empty() {
+            return Verdict::Skip;
+        }
+        if content_bytes == found - 1 && expected > 1 {
+            match self.layout.only_delimiters {
+                OnlyDelimiters::Row => {}
+                OnlyDelimiters::Skip => return Verdict::Skip,
+                OnlyDelimiters::Reject => return Verdict::Reject(Fault::OnlyDelimiters),
+            }
+        }
+        if found > expected || (found < expected && !self.layout.fill_missing) {
+            return Verdict::Reject(Fault::FieldCount { found, expected });
+        }
+        let holds_value = |field: &usize| {
+            let span = self.index.field(record, *field);
+            unquoted(&self.dialect, bytes, span).unwrap_or(span).len() > 0
+        };
+        match (named..found).find(holds_value) {
+            Some(field) => Verdict::Reject(Fault::UnnamedField { field: field + 1 }),
+            None => Verdict::Row,
+        }
+    }
+
+    /// Leaves in the index only the records that are rows.
+    fn sort_out_records(&mut self, bytes: &[u8], batch: &mut Batch) {
+        let mut records = std::mem::take(&mut self.index.records);
+        records.retain(|record| {
+            let &Indexed { line, raw, .. } = record;
+            match self.judge(record, bytes) {
+                Verdict::Row => {
+                    let filled = self.layout.fields.len().saturating_sub(record.fields as usize) as u64;
+                    if filled > 0 {
+                        batch.adjusted.push((batch.origins.len(), Adjustments { filled, ..Adjustments::default() }));
+                    }
+                    batch.origins.push(Origin { line, raw });
+                    return true;
+                }
+                Verdict::Skip => batch.skipped += 1,
+                Verdict::Reject(fault) => batch.rejects.push(Reject { line, row: None, column: None, fault, raw }),
+            }
+            false
+        });
+        batch.rejected.resize(records.len(), false);
+        self.index.records = records;
+    }
+
+    fn fill_columns(&self, bytes: &[u8], batch: &mut Batch) {
+        let has_quotes = self.dialect.quote.is_some_and(|quote| memchr::memchr(quote, bytes).is_some());
+        for (number, (cells, field)) in batch.columns.iter_mut().zip(&self.layout.fields).enumerate() {
+            let null = &field.null[..];
+            cells.spans.extend(self.index.records.iter().map(|record| {
+                if number >= record.fields as usize {
+                    return Span::NULL;
+                }
+                let span = self.index.field(record, number);
+                if has_quotes && let Some(inside) = unquoted(&self.dialect, bytes, span) {
+                    return inside;
+                }
+                let is_null = if null.is_empty() { span.len() == 0 } else { bytes[span.range()] == *null };
+                if is_null { Span::NULL } else { span }
+            }));
+        }
+    }
+
+    /// Points each value that holds escapes or doubled quotes at a plain copy. The source's bytes stay, for rejects.
+    fn unescape_values(&self, bytes: &[u8], batch: &mut Batch) {
+        let mut rewrites = &self.index.rewrites[..];
+        for (row, record) in self.index.records.iter().enumerate() {
+            let mut field = 0;
+            while let Some(&at) = rewrites.first().filter(|at| **at < record.raw.end) {
+                if at < record.raw.start {
+                    rewrites = &rewrites[1..];
+                    continue;
+                }
+                let ends = &self.index.field_ends[record.first_field as usize..];
+                while ends[field] < at {
+                    field += 1;
+                }
+                let inside;
+                (inside, rewrites) = rewrites.split_at(rewrites.iter().take_while(|at| **at < ends[field]).count());
+                let span = &mut batch.columns[field].spans[row];
+                if !span.is_null() {
+                    let start = batch.bytes.len();
+                    unescape(bytes, *span, inside, &mut batch.bytes);
+                    *span = Span::new(start, batch.bytes.len());
+                }
+            }
+        }
+    }
+}
+
+impl Decode for CsvDecoder {
+    fn decode(&mut self, input: &mut Cursor<'_>, batch: &mut Batch) -> Result<(), DecodeError> {
+        batch.reset(&self.types);
+        let bytes = self.index.take(self.dialect, input, Batch::TARGET_BYTES)?;
+        batch.bytes.extend_from_slice(bytes);
+        self.sort_out_records(bytes, batch);
+        self.fill_columns(bytes, batch);
+        if !self.index.rewrites.is_empty() {
+            self.unescape_values(bytes, batch);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,178 @@
+//! Notes where each field and record of a stretch of input ends.
+
+use super::Dialect;
+use super::classify::{Classify, Scan};
+use super::lexer::{Lexer, after_line_end};
+use crate::batch::Span;
+use crate::{Cursor, DecodeError};
+
+/// One record of an [`Index`].
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Indexed {
+    pub(super) line: u64,
+    /// Its bytes, line end included.
+    pub(super) raw: Span,
+    /// Its first entry in `field_ends`.
+    pub(super) first_field: u32,
+    pub(super) fields: u32,
+    /// The field, counted from 1, in which text follows a closing quote; or 0.
+    pub(super) broken_field: u32,
+}
+
+#[derive(Debug, Default)]
+pub(super) struct Index {
+    pub(super) records: Vec<Indexed>,
+    pub(super) field_ends: Vec<u32>,
+    /// Places inside values that have to be unescaped, in order.
+    pub(super) rewrites: Vec<u32>,
+    after_quote: Vec<u32>,
+}
+
+impl Index {
+    /// Indexes the records that start in the first `target_bytes`, and takes their bytes off the cursor.
+    pub(super) fn take<'a>(
+        &mut self,
+        dialect: Dialect,
+        input: &mut Cursor<'a>,
+        target_bytes: usize,
+    ) -> Result<&'a [u8], DecodeError> {
+        self.records.clear();
+        self.field_ends.clear();
+        self.rewrites.clear();
+        self.after_quote.clear();
+        let end = dialect.cpu.run(Indexing { index: self, input: *input, dialect, target_bytes });
+        self.mark_broken_quotes(input.bytes)?;
+        // The records before one that cannot be read are still good; the next call fails on it.
+        if let (Some(reason), true) = (end.unfinished, self.records.is_empty()) {
+            return Err(DecodeError { line: end.line, reason: reason.into() });
+        }
+        let (taken, rest) = input.bytes.split_at(self.records.last().map_or(0, |record| record.raw.end as usize));
+        *input = Cursor::new(rest, end.line);
+        Ok(taken)
+    }
+
+    fn mark_broken_quotes(&mut self, bytes: &[u8]) -> Result<(), DecodeError> {
+        let mut number = 0;
+        for &at in &self.after_quote {
+            number += self.records[number..].partition_point(|record| record.raw.end <= at);
+            let Some(record) = self.records.get_mut(number).filter(|record| record.broken_field == 0) else { continue };
+            let ends = &self.field_ends[record.first_field as usize..][..record.fields as usize];
+            let field = ends.partition_point(|end| *end < at);
+            record.broken_field = field as u32 + 1;
+            // If the quotes took in a line end, the first of them may never have been meant to close here.
+            let text = &bytes[record.raw.start as usize..ends[ends.len() - 1] as usize];
+            if memchr::memchr2(b'\n', b'\r', text).is_some() {
+                let reason = format!(
+                    "text follows the closing quote of field {}, in a record of several lines; \
+                     a quote may be missing, so the next record's start is in doubt",
+                    field + 1
+                );
+                return Err(DecodeError { line: record.line, reason });
+            }
+        }
+        Ok(())
+    }
+
+    /// A field's bytes, quotes and all.
+    #[inline(always)]
+    pub(super) fn field(&self, record: &Indexed, field: usize) -> Span {
+        let at = record.first_field as usize + field;
+        let start = if field == 0 { record.raw.start } else { self.field_ends[at - 1] + 1 };
+        Span { start, end: self.field_ends[at] }
+    }
+}
+
+struct Indexing<'a> {
+    index: &'a mut Index,
+    input: Cursor<'a>,
+    dialect: Dialect,
+    target_bytes: usize,
+}
+
+struct End {
+    /// The line after the last record indexed.
+    line: u64,
+    /// Why the input's last record could not be.
+    unfinished: Option<&'static str>,
+}
+
+impl Scan for Indexing<'_> {
+    type Output = End;
+
+    #[inline(always)]
+    fn run(self, classifier: impl Classify) -> End {
+        let Indexing { index, input: Cursor { bytes, line: first_line }, dialect, target_bytes } = self;
+        let mut lexer = Lexer::new(bytes, dialect, classifier);
+        let (mut block_line, mut line, mut start, mut first_field) = (first_line, first_line, 0, 0);
+        while let Some(block) = lexer.next_block() {
+            let fields_before = index.field_ends.len() as u32;
+            push_positions(block.field_ends, block.offset, &mut index.field_ends);
+            if block.rewrites | block.after_quote != 0 {
+                push_positions(block.rewrites, block.offset, &mut index.rewrites);
+                push_positions(block.after_quote, block.offset, &mut index.after_quote);
+            }
+            let mut record_ends = block.record_ends;
+            while record_ends != 0 {
+                let up_to_here = record_ends ^ (record_ends - 1);
+                let next_field = fields_before + (block.field_ends & up_to_here).count_ones();
+                let next = after_line_end(bytes, block.offset + record_ends.trailing_zeros() as usize);
+                let (raw, fields) = (Span::new(start, next), next_field - first_field);
+                index.records.push(Indexed { line, raw, first_field, fields, broken_field: 0 });
+                line = block_line + u64::from((block.line_ends & up_to_here).count_ones());
+                (start, first_field) = (next, next_field);
+                if start >= target_bytes {
+                    return End { line, unfinished: None };
+                }
+                record_ends &= record_ends - 1;
+            }
+            block_line += u64::from(block.line_ends.count_ones());
+        }
+        if lexer.in_quotes() {
+            return End { line, unfinished: Some("a quote opens and never closes") };
+        }
+        if start < bytes.len() {
+            let last = bytes.len() - 1;
+            if index.rewrites.last() == Some(&(last as u32)) && Some(bytes[last]) == dialect.escape {
+                return End { line, unfinished: Some("the input ends in an escape character") };
+            }
+            index.field_ends.push(bytes.len() as u32);
+            let (raw, fields) = (Span::new(start, bytes.len()), index.field_ends.len() as u32 - first_field);
+            index.records.push(Indexed { line, raw, first_field, fields, broken_field: 0 });
+            line = block_line + 1;
+        }
+        End { line, unfinished: None }
+    }
+}
+
+/// Appends the position of each set bit. Writing twelve at a time, needed or not, spares a branch that cannot be
+/// predicted.
+#[inline(always)]
+fn push_positions(mut bits: u64, offset: usize, positions: &mut Vec<u32>) {
+    let len = positions.len() + bits.count_ones() as usize;
+    while bits != 0 {
+        let mut group = [0; 12];
+        for position in &mut group {
+            *position = offset as u32 + bits.trailing_zeros();
+            bits &= bits.wrapping_sub(1);
+        }
+        positions.extend_from_slice(&group);
+    }
+    positions.truncate(len);
+}
+
+/// The inside of a field that is in quotes.
+#[inline(always)]
+pub(super) fn unquoted(dialect: &Dialect, bytes: &[u8], field: Span) -> Option<Span> {
+    (field.len() >= 2 && Some(bytes[field.start as usize]) == dialect.quote)
+        .then(|| Span { start: field.start + 1, end: field.end - 1 })
+}
+
+/// Appends the bytes at `span` without those at `rewrites`, which lie inside it.
+pub(super) fn unescape(bytes: &[u8], span: Span, rewrites: &[u32], out: &mut Vec<u8>) {
+    let mut start = span.start as usize;
+    for &at in rewrites {
+        out.extend_from_slice(&bytes[start..at as usize]);
+        start = at as usize + 1;
+    }
+    out.extend_from_slice(&bytes[start..span.end as usize]);
+}

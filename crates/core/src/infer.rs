@@ -1,0 +1,171 @@
+//! Finds the type of a column of text from all of its values.
+
+use crate::parse::datetime::{Clock, Moment};
+use crate::parse::number::Number;
+use crate::parse::{self, Rounding, is_any_of};
+use crate::{ColumnValues, Length, Spelling, Type, Value};
+
+/// The narrowest reading of some values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Shape {
+    Blank,
+    Boolean,
+    Number,
+    Date,
+    Timestamp,
+    TimestampTz,
+    Time,
+    TimeTz,
+    Uuid,
+    Text,
+}
+
+/// What the values of one column have shown so far. A column is given a type only if that loses nothing of any of
+/// them, so `00420` and `+4930123` stay text.
+#[derive(Clone, Debug)]
+pub struct TypeInference {
+    shape: Shape,
+    max_bytes: usize,
+    whole_digits: i64,
+    decimals: i64,
+    /// Whether a number is beyond doubt a float, as `1.5e-7` and `NaN` are, and `12E3` is not.
+    has_float: bool,
+    has_exponent: bool,
+    /// Whether a number has digits that a float would lose.
+    outgrows_float: bool,
+    number: Number,
+    scratch: Vec<u8>,
+}
+
+impl Default for TypeInference {
+    fn default() -> TypeInference {
+        TypeInference {
+            shape: Shape::Blank,
+            max_bytes: 0,
+            whole_digits: 0,
+            decimals: 0,
+            has_float: false,
+            has_exponent: false,
+            outgrows_float: false,
+            number: Number::default(),
+            scratch: Vec::new(),
+        }
+    }
+}
+
+impl TypeInference {
+    /// Takes in the given rows of a text column.
+    pub fn observe(&mut self, column: &ColumnValues<'_>, rows: impl Iterator<Item = usize>, spelling: &Spelling) {
+        for row in rows {
+            if let Value::Text(text) = column.value(row) {
+                self.max_bytes = self.max_bytes.max(text.len());
+                if self.shape != Shape::Text {
+                    let shape = self.shape_of(text.trim_ascii(), spelling);
+                    self.widen(shape);
+                }
+            }
+        }
+    }
+
+    /// Takes in what was seen of the same column elsewhere.
+    pub fn merge(&mut self, other: &TypeInference) {
+        self.widen(other.shape);
+        self.max_bytes = self.max_bytes.max(other.max_bytes);
+        self.whole_digits = self.whole_digits.max(other.whole_digits);
+        self.decimals = self.decimals.max(other.decimals);
+        self.has_float |= other.has_float;
+        self.has_exponent |= other.has_exponent;
+        self.outgrows_float |= other.outgrows_float;
+    }
+
+    /// A type that holds every value seen, with room for longer ones.
+    pub fn finish(&self) -> Type {
+        let digits = self.whole_digits + self.decimals;
+        match self.shape {
+            Shape::Boolean => Type::Boolean,
+            Shape::Number if self.has_float && !self.outgrows_float => Type::Float64,
+            Shape::Number if self.has_float || self.has_exponent => self.text(),
+            Shape::Number if self.decimals == 0 && digits <= 18 => Type::BIGINT,
+            Shape::Number if digits <= 14 => Type::Decimal { precision: 18, scale: self.decimals as u16 },
+            Shape::Number if digits <= 38 => Type::Decimal { precision: 38, scale: self.decimals as u16 },
+            Shape::Date => Type::Date,
+            Shape::Timestamp => Type::Timestamp { digits: 6 },
+            Shape::TimestampTz => Type::TimestampTz { digits: 6 },
+            Shape::Time => Type::Time { digits: 6 },
+            Shape::TimeTz => Type::TimeTz { digits: 6 },
+            Shape::Uuid => Type::Uuid,
+            Shape::Number | Shape::Blank | Shape::Text => self.text(),
+        }
+    }
+
+    fn text(&self) -> Type {
+        // The longest VARCHAR of both warehouses. Past it, a column has a type that costs more.
+        const MAX_VARCHAR_BYTES: usize = 64_000;
+        const MAX_LONG_VARCHAR_BYTES: usize = 32_000_000;
+        let roomy = if self.max_bytes == 0 { 256 } else { (2 * self.max_bytes).next_power_of_two().max(64) };
+        let cap = if self.max_bytes <= MAX_VARCHAR_BYTES { MAX_VARCHAR_BYTES } else { MAX_LONG_VARCHAR_BYTES };
+        Type::varchar(Length::Bytes(roomy.min(cap).max(self.max_bytes) as u32))
+    }
+
+    fn widen(&mut self, shape: Shape) {
+        self.shape = match (self.shape, shape) {
+            (Shape::Blank, shape) | (shape, Shape::Blank) => shape,
+            (Shape::Date, Shape::Timestamp) | (Shape::Timestamp, Shape::Date) => Shape::Timestamp,
+            (one, other) if one == other => one,
+            _ => Shape::Text,
+        };
+    }
+
+    fn shape_of(&mut self, text: &[u8], spelling: &Spelling) -> Shape {
+        let exact = || Rounding::new(false);
+        let date_shape = || {
+            let moment = Moment::read(text, spelling).ok()?;
+            match moment.clock.offset_seconds {
+                Some(_) => moment.to_instant(6, spelling, &mut exact()).ok().map(|_| Shape::TimestampTz),
+                None if moment.clock.is_midnight() && !text.contains(&b':') => Some(Shape::Date),
+                None => moment.to_timestamp(6, spelling, &mut exact()).ok().map(|_| Shape::Timestamp),
+            }
+        };
+        let time_shape = || {
+            // `12:30` may as well be a score or a duration.
+            let clock = Clock::read(text).ok().filter(|_| text.iter().filter(|byte| **byte == b':').count() > 1)?;
+            match clock.offset_seconds {
+                Some(_) => clock.to_time_tz(6, spelling, &mut exact()).ok().map(|_| Shape::TimeTz),
+                None => clock.to_time(6, &mut exact()).ok().map(|_| Shape::Time),
+            }
+        };
+        if text.is_empty() {
+            Shape::Blank
+        } else if let Some(shape) = spelling.date_format.as_ref().and_then(|_| date_shape()) {
+            shape
+        } else if let Some(shape) = self.number_shape(text, spelling) {
+            shape
+        } else if is_any_of(text, &["true", "false"]) {
+            Shape::Boolean
+        } else if text.len() == 36 && parse::uuid(text).is_some() {
+            Shape::Uuid
+        } else {
+            date_shape().or_else(time_shape).unwrap_or(Shape::Text)
+        }
+    }
+
+    fn number_shape(&mut self, text: &[u8], spelling: &Spelling) -> Option<Shape> {
+        if matches!(text, b"NaN" | b"Infinity" | b"-Infinity" | b"inf" | b"-inf") {
+            self.has_float = true;
+            return Some(Shape::Number);
+        }
+        self.number.read(text, spelling).ok()?;
+        if let [b'+', ..] | [b'0', b'0'..=b'9', ..] | [b'-', b'0', b'0'..=b'9', ..] = text {
+            return Some(Shape::Text);
+        }
+        self.whole_digits = self.whole_digits.max(self.number.whole_digits());
+        self.decimals = self.decimals.max(self.number.decimals());
+        let has_exponent = text.iter().any(|byte| matches!(byte, b'e' | b'E'));
+        self.has_exponent |= has_exponent;
+        self.has_float |= has_exponent && text[1..].iter().any(|byte| b".,+-".contains(byte));
+        if (has_exponent || text.len() > f64::DIGITS as usize) && !self.outgrows_float {
+            self.outgrows_float = self.number.to_float::<f64>(&mut self.scratch, &mut Rounding::new(false)).is_err();
+        }
+        Some(Shape::Number)
+    }
+}

@@ -1,0 +1,112 @@
+//! Splits SQL into tokens, so that nothing inside a literal, a quoted name or a comment is taken for syntax.
+
+use super::{Identifier, SyntaxError};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    /// A keyword, a bare name or a number.
+    Word,
+    QuotedName,
+    Literal,
+    /// One character of anything else.
+    Symbol,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Token<'a> {
+    pub(super) kind: Kind,
+    pub(super) text: &'a str,
+    pub(super) start: usize,
+}
+
+impl Token<'_> {
+    /// Whether this is the given keyword or symbol.
+    pub(super) fn is(&self, text: &str) -> bool {
+        self.text.eq_ignore_ascii_case(text)
+    }
+
+    pub(super) fn is_any(&self, texts: &[&str]) -> bool {
+        texts.iter().any(|text| self.is(text))
+    }
+
+    pub(super) fn end(&self) -> usize {
+        self.start + self.text.len()
+    }
+
+    pub(super) fn identifier(&self) -> Option<Identifier> {
+        match self.kind {
+            Kind::Word => Some(Identifier::bare(self.text)),
+            Kind::QuotedName => Some(Identifier::exact(self.text[1..self.text.len() - 1].replace("\"\"", "\""))),
+            Kind::Literal | Kind::Symbol => None,
+        }
+    }
+}
+
+/// The tokens of some SQL, without its white space and comments.
+pub(super) fn tokens(sql: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
+    if sql.contains('\0') {
+        return Err(SyntaxError("SQL cannot hold a NUL character".into()));
+    }
+    let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
+    let (mut tokens, mut start) = (Vec::new(), 0);
+    while let Some(first) = sql[start..].chars().next() {
+        let rest = &sql[start..];
+        let (kind, len) = match rest.as_bytes() {
+            _ if first.is_whitespace() || first == '\u{feff}' => (None, Some(first.len_utf8())),
+            [b'-', b'-', ..] => (None, Some(rest.find(['\n', '\r']).unwrap_or(rest.len()))),
+            [b'/', b'*', ..] => (None, comment_len(rest.as_bytes())),
+            [b'"', ..] => (Some(Kind::QuotedName), quoted_len(rest.as_bytes(), false)),
+            [b'\'', ..] => (Some(Kind::Literal), quoted_len(rest.as_bytes(), false)),
+            [b'e' | b'E', quoted @ ..] if quoted.first() == Some(&b'\'') => {
+                (Some(Kind::Literal), quoted_len(quoted, true).map(|len| len + 1))
+            }
+            _ if let Some(tag) = dollar_tag(rest) => {
+                (Some(Kind::Literal), rest[tag.len()..].find(tag).map(|body| body + 2 * tag.len()))
+            }
+            _ if is_in_word(first) => (Some(Kind::Word), Some(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()))),
+            _ => (Some(Kind::Symbol), Some(first.len_utf8())),
+        };
+        let Some(len) = len else {
+            let what = if kind.is_some() { "quote" } else { "comment" };
+            let line = sql[..start].matches('\n').count() + 1;
+            return Err(SyntaxError(format!("the {what} that opens on line {line} never closes")));
+        };
+        // A Netezza procedure's body is in another language, and ends only at its closing word.
+        let body = rest[..len].eq_ignore_ascii_case("BEGIN_PROC").then(|| rest.to_ascii_uppercase().find("END_PROC"));
+        let (kind, len) = body.flatten().map_or((kind, len), |end| (Some(Kind::Literal), end + "END_PROC".len()));
+        tokens.extend(kind.map(|kind| Token { kind, text: &rest[..len], start }));
+        start += len;
+    }
+    Ok(tokens)
+}
+
+fn quoted_len(text: &[u8], backslash_escapes: bool) -> Option<usize> {
+    let (quote, mut at) = (text[0], 1);
+    loop {
+        match *text.get(at)? {
+            b'\\' if backslash_escapes => at += 2,
+            byte if byte == quote && text.get(at + 1) == Some(&quote) => at += 2,
+            byte if byte == quote => return Some(at + 1),
+            _ => at += 1,
+        }
+    }
+}
+
+fn comment_len(text: &[u8]) -> Option<usize> {
+    let (mut depth, mut at) = (1, 2);
+    while depth > 0 {
+        match text.get(at..at + 2)? {
+            b"/*" => (depth, at) = (depth + 1, at + 2),
+            b"*/" => (depth, at) = (depth - 1, at + 2),
+            _ => at += 1,
+        }
+    }
+    Some(at)
+}
+
+/// The `$tag$` that opens a dollar-quoted literal.
+fn dollar_tag(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix('$').filter(|rest| !rest.starts_with(|c: char| c.is_ascii_digit()))?;
+    let name_len = rest.find(|c: char| !(c.is_alphanumeric() || c == '_'))?;
+    rest[name_len..].starts_with('$').then(|| &text[..name_len + 2])
+}
