@@ -1,0 +1,33 @@
+//! What can go wrong with a file.
+
+use std::io;
+
+/// A failure to find, read or write a file. Each names it.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "each variant's message documents it")]
+pub enum Error {
+    #[error("{name}: {source}")]
+    Io { name: String, source: io::Error },
+    #[error("{name}: no such file")]
+    NotFound { name: String },
+    #[error("{name}: matches no file")]
+    NoMatch { name: String },
+    #[error("{name}: named twice, so its rows would be doubled")]
+    Repeated { name: String },
+    #[error("{name}: the folder is still being written, or its writer failed (it holds _INCOMPLETE)")]
+    Unfinished { name: String },
+    #[error("{name}: changed while it was being read")]
+    Changed { name: String },
+    #[error("{name}: this is {kind}, not delimited text that can be read")]
+    NotText { name: String, kind: &'static str },
+    #[error("{name}, line {line}: record is over {} MiB; a quote may be missing", crate::MAX_RECORD_BYTES >> 20)]
+    RecordTooLong { name: String, line: u64 },
+    #[error("{name}: already exists")]
+    Exists { name: String },
+}
+
+/// Puts a file's name on an I/O error.
+pub(crate) fn at(name: impl ToString) -> impl FnOnce(io::Error) -> Error {
+    move |source| Error::Io { name: name.to_string(), source }
+}

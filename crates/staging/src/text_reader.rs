@@ -1,0 +1,145 @@
+//! Reads text in chunks of whole records.
+
+use std::io::{ErrorKind, Read};
+
+use bulkwire_core::csv::Dialect;
+
+use crate::error::at;
+use crate::unpack::Bytes;
+use crate::{Error, Input};
+
+/// The longest record: room for Vertica's longest value, of 32 MB, written in hex.
+pub const MAX_RECORD_BYTES: usize = 64 << 20;
+
+/// An open [`Input`], as UTF-8 text.
+pub struct TextReader {
+    input: Input,
+    text: Bytes,
+    is_transcoded: bool,
+    /// Read but not yet handed out. It starts at the start of a record.
+    pending: Vec<u8>,
+    line: u64,
+    is_at_end: bool,
+    lines_to_drop: usize,
+    lines_dropped: u64,
+}
+
+impl TextReader {
+    pub(crate) fn new(input: Input, text: Bytes, is_transcoded: bool) -> TextReader {
+        let pending = Vec::new();
+        TextReader {
+            input,
+            text,
+            is_transcoded,
+            pending,
+            line: 1,
+            is_at_end: false,
+            lines_to_drop: 0,
+            lines_dropped: 0,
+        }
+    }
+
+    /// Whether the input is in another encoding than UTF-8.
+    pub fn is_transcoded(&self) -> bool {
+        self.is_transcoded
+    }
+
+    /// The line on which the next chunk starts. At the end, no record has started on it or after it.
+    pub fn line(&self) -> u64 {
+        self.line
+    }
+
+    /// At least `bytes` of what comes next unless the input is shorter, and whether that is all of it.
+    pub fn peek(&mut self, bytes: usize) -> Result<(&[u8], bool), Error> {
+        let mut pending = std::mem::take(&mut self.pending);
+        let filled = pending.len();
+        let filled = self.fill(&mut pending, filled, bytes)?;
+        pending.truncate(filled);
+        self.pending = pending;
+        Ok((&self.pending, self.is_at_end))
+    }
+
+    /// Steps over text that was peeked at, to the record that starts on `line`.
+    pub fn skip_to(&mut self, offset: usize, line: u64) {
+        self.pending.drain(..offset);
+        self.line = line;
+    }
+
+    /// Leaves out the input's last lines. Blank lines after them go too.
+    pub fn drop_last_lines(&mut self, lines: usize) {
+        self.lines_to_drop = lines;
+    }
+
+    /// How many lines [`drop_last_lines`](TextReader::drop_last_lines) has left out, once the end is reached.
+    pub fn lines_dropped(&self) -> u64 {
+        self.lines_dropped
+    }
+
+    /// Replaces `chunk` with about `target_bytes` of whole records, and returns the line on which they start.
+    /// `None` at the end.
+    pub fn next_chunk(
+        &mut self,
+        dialect: &Dialect,
+        target_bytes: usize,
+        chunk: &mut Vec<u8>,
+    ) -> Result<Option<u64>, Error> {
+        // The old content is overwritten rather than cleared, so that the buffer need not be zeroed again.
+        let mut filled = self.pending.len();
+        chunk.resize(chunk.len().max(filled), 0);
+        chunk[..filled].copy_from_slice(&self.pending);
+        self.pending.clear();
+
+        let (first_line, mut wanted) = (self.line, target_bytes.max(1));
+        loop {
+            filled = self.fill(chunk, filled, wanted)?;
+            let is_last = self.is_at_end && filled <= wanted;
+            let held_back =
+                if self.lines_to_drop == 0 || is_last { self.lines_to_drop } else { self.lines_to_drop + 1 };
+            let (kept, lines) = without_last_lines(&chunk[..filled], held_back);
+            let cut = dialect.cut(&chunk[..kept.min(wanted)]);
+            if is_last {
+                self.line += cut.lines + u64::from(cut.bytes < kept);
+                self.lines_dropped += lines;
+                chunk.truncate(kept);
+                return Ok((kept > 0).then_some(first_line));
+            } else if cut.bytes > 0 {
+                self.line += cut.lines;
+                self.pending.extend_from_slice(&chunk[cut.bytes..filled]);
+                chunk.truncate(cut.bytes);
+                return Ok(Some(first_line));
+            } else if wanted >= MAX_RECORD_BYTES {
+                return Err(Error::RecordTooLong { name: self.input.name().into(), line: first_line });
+            }
+            wanted = (2 * wanted).min(MAX_RECORD_BYTES);
+        }
+    }
+
+    /// Reads on from `filled` until the buffer holds `wanted` bytes or the input ends, and returns what it holds.
+    fn fill(&mut self, buffer: &mut Vec<u8>, mut filled: usize, wanted: usize) -> Result<usize, Error> {
+        if buffer.len() < wanted && !self.is_at_end {
+            buffer.resize(wanted, 0);
+        }
+        while filled < wanted && !self.is_at_end {
+            match self.text.read(&mut buffer[filled..wanted]) {
+                Ok(0) => {
+                    self.is_at_end = true;
+                    self.input.check_unchanged()?;
+                }
+                Ok(read) => filled += read,
+                Err(error) if error.kind() == ErrorKind::Interrupted => {}
+                Err(error) => return Err(at(self.input.name())(error)),
+            }
+        }
+        Ok(filled)
+    }
+}
+
+/// The length of the text without its last `lines` lines that are not blank, and how many of those it had.
+fn without_last_lines(mut text: &[u8], lines: usize) -> (usize, u64) {
+    let mut found = 0;
+    while found < lines && !text.trim_ascii_end().is_empty() {
+        text = &text[..memchr::memrchr2(b'\n', b'\r', text.trim_ascii_end()).map_or(0, |end| end + 1)];
+        found += 1;
+    }
+    (text.len(), found as u64)
+}

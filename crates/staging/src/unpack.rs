@@ -1,0 +1,106 @@
+//! From a file's bytes to its text in UTF-8.
+
+use std::io::{self, BufRead, BufReader, Read};
+
+use encoding_rs::{Decoder, DecoderResult, Encoding, UTF_8};
+
+use crate::Error;
+use crate::error::at;
+
+pub(crate) type Bytes = Box<dyn Read + Send>;
+
+const BUFFER_BYTES: usize = 128 * 1024;
+const GZIP: &[u8] = b"\x1f\x8b";
+const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
+
+/// What files that we cannot read start with.
+const OTHER_FORMATS: [(&[u8], &str); 9] = [
+    (b"PK\x03\x04", "a spreadsheet or a zip archive"),
+    (b"\xd0\xcf\x11\xe0", "a spreadsheet"),
+    (b"PAR1\x15", "a Parquet file"),
+    (b"%PDF-", "a PDF document"),
+    (b"\xfd7zXZ", "xz-compressed data"),
+    (b"\xff\xfe\0\0", "UTF-32"),
+    (b"\0\0\xfe\xff", "UTF-32"),
+    (GZIP, "gzip inside other compression"),
+    (ZSTD, "zstd-compressed data"),
+];
+
+/// The text, and whether it was in another encoding. UTF-8 passes unchecked, so that a bad byte costs only its row.
+pub(crate) fn text(bytes: Bytes, encoding: Option<&'static Encoding>, name: &str) -> Result<(Bytes, bool), Error> {
+    let (mut start, mut rest) = split_start(bytes).map_err(at(name))?;
+    if let Some(decompress) = decompressor(&start) {
+        let decompressed = decompress(Box::new(io::Cursor::new(start).chain(rest))).map_err(at(name))?;
+        (start, rest) = split_start(Box::new(Decompressed(decompressed))).map_err(at(name))?;
+    }
+    let is_bzip2 = matches!(start[..], [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]);
+    let other = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, kind)| *kind);
+    if let Some(kind) = other.or(is_bzip2.then_some("bzip2-compressed data")) {
+        return Err(Error::NotText { name: name.into(), kind });
+    }
+    let (encoding, mark_bytes) = Encoding::for_bom(&start).unwrap_or((encoding.unwrap_or(UTF_8), 0));
+    let bytes = Box::new(io::Cursor::new(start.split_off(mark_bytes)).chain(rest));
+    if encoding == UTF_8 {
+        return Ok((bytes, false));
+    }
+    let (input, decoder) =
+        (BufReader::with_capacity(BUFFER_BYTES, bytes as Bytes), encoding.new_decoder_without_bom_handling());
+    Ok((Box::new(BufReader::new(Transcoded { input, decoder, offset: mark_bytes, is_done: false })), true))
+}
+
+fn split_start(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
+    let mut start = Vec::new();
+    bytes.by_ref().take(8).read_to_end(&mut start)?;
+    Ok((start, bytes))
+}
+
+/// No text starts as these formats do, so a stream needs no name to be recognised.
+fn decompressor(start: &[u8]) -> Option<fn(Bytes) -> io::Result<Bytes>> {
+    #[cfg(feature = "zstd")]
+    if start.starts_with(ZSTD) {
+        return Some(|bytes| Ok(Box::new(zstd::Decoder::new(bytes)?)));
+    }
+    start.starts_with(GZIP).then_some(|bytes| {
+        Ok(Box::new(flate2::bufread::MultiGzDecoder::new(BufReader::with_capacity(BUFFER_BYTES, bytes))))
+    })
+}
+
+/// Says in a user's words what a decompressor's errors mean.
+struct Decompressed(Bytes);
+
+impl Read for Decompressed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        self.0.read(buffer).map_err(|error| match error.raw_os_error() {
+            Some(_) => error,
+            None => io::Error::other(format!("the compressed data is cut off or damaged ({error})")),
+        })
+    }
+}
+
+/// Decodes strictly. The ready-made readers put U+FFFD for bytes that they cannot decode, and so would alter data.
+struct Transcoded {
+    input: BufReader<Bytes>,
+    decoder: Decoder,
+    offset: usize,
+    is_done: bool,
+}
+
+impl Read for Transcoded {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        while !self.is_done {
+            let input = self.input.fill_buf()?;
+            self.is_done = input.is_empty();
+            let (result, read, written) = self.decoder.decode_to_utf8_without_replacement(input, buffer, self.is_done);
+            self.input.consume(read);
+            self.offset += read;
+            if let DecoderResult::Malformed(..) = result {
+                let (offset, encoding) = (self.offset, self.decoder.encoding().name());
+                return Err(io::Error::other(format!("the text near byte {offset} is not {encoding}")));
+            }
+            if written > 0 {
+                return Ok(written);
+            }
+        }
+        Ok(0)
+    }
+}
