@@ -83,6 +83,11 @@ pub enum Autocommit {
 }
 
 impl Autocommit {
+    /// Reads the value of the server's `auto_commit` status.
+    pub(crate) fn reported(value: &str) -> Self {
+        if value.eq_ignore_ascii_case("on") { Self::On } else { Self::Off }
+    }
+
     pub(crate) fn keyword(self) -> &'static str {
         match self {
             Self::On => "on",

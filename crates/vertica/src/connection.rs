@@ -19,11 +19,16 @@ pub struct Connection {
 }
 
 impl Connection {
-    /// Connects and logs in. Every failure is an [`Error::Connect`].
+    /// Connects and logs in. Whatever fails up to the end of the login is an [`Error::Connect`].
     pub async fn connect(config: &Config, autocommit: Autocommit) -> Result<Self, Error> {
         let (wire, greeting) = login::connect(config, autocommit).await?;
         tracing::debug!(address = %wire.address(), tls = wire.is_encrypted(), "connected to Vertica");
-        Ok(Self { session: Session::new(wire, autocommit), greeting })
+        let mut connection = Self { session: Session::new(wire, greeting.autocommit), greeting };
+        // A server ignores Startup parameters that it does not know.
+        if connection.session.autocommit != autocommit {
+            connection.set_autocommit(autocommit).await?;
+        }
+        Ok(connection)
     }
 
     /// A handle that cancels this session's running statement from elsewhere. The statement then fails with an error

@@ -17,6 +17,7 @@ const NODE_PATIENCE: Duration = Duration::from_secs(3);
 pub(crate) struct Greeting {
     pub(crate) protocol_version: Version,
     pub(crate) server_version: Option<String>,
+    pub(crate) autocommit: Autocommit,
     pub(crate) cancel_handle: CancelHandle,
 }
 
@@ -117,12 +118,14 @@ fn send_startup(wire: &mut Wire, config: &Config, autocommit: Autocommit) -> Res
 
 async fn read_greeting(wire: &mut Wire, config: &Config) -> Result<Greeting, ConnectError> {
     let (mut protocol_version, mut server_version, mut cancel_handle) = (Version::BASE, None, None);
+    let mut autocommit = Autocommit::Off;
     loop {
         match Message::parse(&wire.read_frame(|_| MAX_SMALL_BODY_BYTES).await?)? {
             Message::Authentication(request) => answer(wire, config, request)?,
             Message::ParameterStatus { name, value } => match name.as_str() {
                 "protocol_version" => protocol_version = parse_version(&value)?,
                 "server_version" => server_version = Some(value),
+                "auto_commit" => autocommit = Autocommit::reported(&value),
                 _ => {}
             },
             Message::BackendKeyData { process_id, secret_key } => {
@@ -132,7 +135,7 @@ async fn read_greeting(wire: &mut Wire, config: &Config) -> Result<Greeting, Con
             Message::ErrorResponse(fields) => return Err(ConnectError::Refused(ServerError(fields))),
             Message::ReadyForQuery => {
                 let cancel_handle = cancel_handle.ok_or_else(|| ProtocolError::new("it sent no BackendKeyData"))?;
-                return Ok(Greeting { protocol_version, server_version, cancel_handle });
+                return Ok(Greeting { protocol_version, server_version, autocommit, cancel_handle });
             }
             other => return Err(other.unexpected().into()),
         }

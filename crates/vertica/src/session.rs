@@ -134,7 +134,7 @@ impl Session {
         match message {
             Message::NoticeResponse(notice) => tracing::info!(%notice, "notice from Vertica"),
             Message::ParameterStatus { name, value } if name == "auto_commit" => {
-                self.autocommit = if value.eq_ignore_ascii_case("on") { Autocommit::On } else { Autocommit::Off };
+                self.autocommit = Autocommit::reported(&value);
             }
             Message::ParameterStatus { .. } => {}
             Message::ErrorResponse(fields) => {
