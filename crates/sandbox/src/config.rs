@@ -1,0 +1,83 @@
+//! How a sandbox is set up.
+
+use std::fmt;
+use std::net::SocketAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use crate::vertica::Readings;
+
+/// The settings of one server. The default takes any free port and any login, and forgets its tables when dropped.
+#[derive(Clone)]
+pub struct Config {
+    /// The port on 127.0.0.1, or 0 for any free one.
+    pub port: u16,
+    /// The file that keeps the tables. It is created if missing, and serves one server at a time.
+    pub data: Option<PathBuf>,
+    /// Count loaded rows without parsing or keeping them, for benchmarks.
+    pub count_only: bool,
+    /// The password or token that every user must give. Without one, nobody is asked.
+    pub password: Option<String>,
+    /// How the password is asked for.
+    pub login: Login,
+    /// The only database name accepted. Without one, any name reaches the same tables.
+    pub database: Option<String>,
+    /// The identity with which to accept TLS. Without one, TLS is declined.
+    pub tls: Option<Tls>,
+    /// How long a statement waits for a table lock before it fails.
+    pub lock_timeout: Duration,
+    /// Vertica: the newest protocol to negotiate, as the `n` of 3.n, from 5 to 16.
+    pub protocol_minor: u16,
+    /// Vertica: where to send a client that asks for load balancing.
+    pub redirect: Option<SocketAddr>,
+    /// Vertica: which way to go where the real server's behaviour is not known.
+    pub readings: Readings,
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            port: 0,
+            data: None,
+            count_only: false,
+            password: None,
+            login: Login::default(),
+            database: None,
+            tls: None,
+            lock_timeout: Duration::from_secs(300),
+            protocol_minor: 16,
+            redirect: None,
+            readings: Readings::default(),
+        }
+    }
+}
+
+impl fmt::Debug for Config {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Config").field("port", &self.port).field("data", &self.data).finish_non_exhaustive()
+    }
+}
+
+/// How a server asks for its password.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Login {
+    /// The password itself.
+    Cleartext,
+    /// A salted MD5 hash.
+    Md5,
+    /// A salted SHA-512 hash.
+    #[default]
+    Sha512,
+    /// An OAuth access token, which must equal the password.
+    OAuth,
+}
+
+/// A server's TLS identity.
+#[derive(Clone)]
+pub struct Tls {
+    /// The certificate chain, in PEM.
+    pub certificate: String,
+    /// The private key, in PEM.
+    pub key: String,
+}

@@ -1,0 +1,99 @@
+//! Scripted faults.
+
+use std::sync::Mutex;
+use std::time::Duration;
+
+use crate::lock;
+
+/// Something that goes wrong once, at a chosen moment. Counting starts at 1, when the fault is injected.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// The text, in upper case, that a statement must hold to count; `None` counts connections.
+    text: Option<String>,
+    countdown: u64,
+    action: Action,
+}
+
+impl Fault {
+    /// Strikes the `nth` connection, before its first byte is read. Cancel requests are connections too.
+    ///
+    /// [`Action::Hang`] and [`Action::Delay`] do as they say; any other action closes the connection.
+    pub fn on_connection(nth: u64, action: Action) -> Self {
+        Self { text: None, countdown: nth, action }
+    }
+
+    /// Strikes the `nth` query, over all connections, that holds `text` in any letter case.
+    pub fn on_statement(text: &str, nth: u64, action: Action) -> Self {
+        Self { text: Some(text.to_uppercase()), countdown: nth, action }
+    }
+}
+
+/// What a [`Fault`] does. The actions on a load do nothing to another statement, or to a shorter load.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Action {
+    /// Answers with an error, and runs nothing.
+    Refuse,
+    /// Closes the connection, and runs nothing.
+    Drop,
+    /// Runs nothing and never answers, until the client cancels or leaves.
+    Hang,
+    /// Waits, then carries on.
+    Delay(Duration),
+    /// Runs the statement and commits, then closes the connection without the reply.
+    CommitThenDrop,
+    /// Stops reading in the middle of a load.
+    StopReading {
+        /// How much data is read first.
+        after_bytes: u64,
+        /// How long to stop for, unless cancelled. The session keeps its locks meanwhile.
+        duration: Duration,
+    },
+    /// Sends an error in the middle of a load.
+    FailLoad {
+        /// How much data is read first.
+        after_bytes: u64,
+    },
+    /// Closes the connection in the middle of a load.
+    DropLoad {
+        /// How much data is read first.
+        after_bytes: u64,
+    },
+    /// Rejects every nth row of a load, whatever it holds.
+    RejectEvery(u64),
+}
+
+/// The faults that have not struck yet.
+#[derive(Default)]
+pub(crate) struct Script(Mutex<Vec<Fault>>);
+
+impl Script {
+    pub(crate) fn add(&self, fault: Fault) {
+        lock(&self.0).push(fault);
+    }
+
+    pub(crate) fn len(&self) -> usize {
+        lock(&self.0).len()
+    }
+
+    pub(crate) fn on_connection(&self) -> Option<Action> {
+        self.advance(|text| text.is_none())
+    }
+
+    pub(crate) fn on_statement(&self, sql: &str) -> Option<Action> {
+        self.advance(|text| text.is_some_and(|text| sql.to_uppercase().contains(text)))
+    }
+
+    /// Of several faults that fall due together the oldest strikes, and the others wait for their next chance.
+    fn advance(&self, counts: impl Fn(Option<&str>) -> bool) -> Option<Action> {
+        let mut faults = lock(&self.0);
+        let mut due = None;
+        for (index, fault) in faults.iter_mut().enumerate().filter(|(_, fault)| counts(fault.text.as_deref())) {
+            fault.countdown = fault.countdown.saturating_sub(1);
+            if fault.countdown == 0 {
+                due.get_or_insert(index);
+            }
+        }
+        due.map(|index| faults.remove(index).action)
+    }
+}
