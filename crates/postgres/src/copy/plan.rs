@@ -1,0 +1,95 @@
+//! A COPY statement, and the encoder that matches it.
+
+use bulkwire_core::{Column, Encode, TableName};
+
+use super::CopyFormat;
+use crate::{Error, ServerError, sql};
+
+/// What becomes of a row that the server refuses for a bad value or a broken constraint.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum BadRows {
+    /// It fails the whole COPY.
+    Fail,
+    /// It is found, reported to [`CopyIn::on_reject`](crate::CopyIn::on_reject) and left out. This needs a transaction.
+    ///
+    /// Rows then go in several COPY statements, each under a savepoint. So a statement trigger fires more than once,
+    /// and a row may be rejected if its foreign key points to a later row of the same load. Deferred constraints are
+    /// still checked only by COMMIT.
+    Reject,
+}
+
+/// How rows get into one table. It needs no connection, and serves any number of them.
+///
+/// ```
+/// use bulkwire_core::{Column, Type};
+/// use bulkwire_postgres::{BadRows, CopyPlan};
+///
+/// let plan = CopyPlan::new(&"Orders".parse()?, &[Column::new("id", Type::BIGINT)], BadRows::Fail)?;
+/// assert_eq!(plan.statement(), r#"COPY "orders" ("id") FROM STDIN (FORMAT binary)"#);
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Debug, Clone)]
+pub struct CopyPlan {
+    statement: String,
+    format: CopyFormat,
+    pub(super) bad_rows: BadRows,
+    table: String,
+    columns: Vec<String>,
+}
+
+impl CopyPlan {
+    /// The columns must be as [`describe_table`](crate::Connection::describe_table) gives them, since binary data
+    /// carries no types.
+    pub fn new(table: &TableName, columns: &[Column], bad_rows: BadRows) -> Result<Self, Error> {
+        if columns.is_empty() {
+            return Err(Error::Usage("a COPY needs at least one column".into()));
+        }
+        let format = CopyFormat::for_columns(columns);
+        let columns: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
+        columns.iter().try_for_each(|name| sql::check_identifier(name))?;
+        let (name, list) = (sql::quote_table(table)?, sql::quote_identifiers(&columns));
+        let statement = format!("COPY {name} ({list}) FROM STDIN (FORMAT {})", format.keyword());
+        Ok(Self { statement, format, bad_rows, table: table.table.folded(sql::fold).text, columns })
+    }
+
+    /// The statement.
+    pub fn statement(&self) -> &str {
+        &self.statement
+    }
+
+    /// Binary, unless a column is a [`Type::Other`](bulkwire_core::Type::Other).
+    pub fn format(&self) -> CopyFormat {
+        self.format
+    }
+
+    /// An encoder for rows that were checked against the plan's columns and [`sql::LIMITS`]. Take one for each thread.
+    pub fn encoder(&self) -> Box<dyn Encode> {
+        self.format.encoder(self.bad_rows == BadRows::Reject)
+    }
+
+    /// The row of its COPY that an error names, from 1. The word before the number is in the server's language.
+    pub(super) fn row_named(&self, error: &ServerError) -> Option<usize> {
+        self.position(error)?
+            .split(|character: char| !character.is_ascii_digit())
+            .find(|run| !run.is_empty())?
+            .parse()
+            .ok()
+    }
+
+    /// The index of the column that an error names.
+    pub(super) fn column_named(&self, error: &ServerError) -> Option<usize> {
+        let after_line =
+            self.position(error).map(|text| text.trim_start_matches("line ").trim_start_matches(char::is_numeric));
+        let in_context = after_line.and_then(|text| text.strip_prefix(", column "));
+        self.columns.iter().position(|name| {
+            let rest = in_context.and_then(|text| text.strip_prefix(name.as_str()));
+            matches!(rest, Some(rest) if rest.is_empty() || rest.starts_with(": "))
+                || error.fields().field(b'c') == Some(name)
+        })
+    }
+
+    /// What follows the table's name in a context such as `COPY orders, line 3, column id: "x"`.
+    fn position<'a>(&self, error: &'a ServerError) -> Option<&'a str> {
+        Some(error.context()?.split_once(&format!("COPY {}, ", self.table))?.1)
+    }
+}

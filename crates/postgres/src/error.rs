@@ -1,0 +1,137 @@
+//! How connecting and statements fail.
+
+use std::{fmt, io};
+
+use bulkwire_transport::ProtocolError;
+use bulkwire_transport::message::ServerMessage;
+
+/// Why a call failed, which also tells what state the connection is in.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// No session was opened.
+    #[error(transparent)]
+    Connect(#[from] ConnectError),
+    /// The server refused the statement. The connection can be used again, but an open transaction can only be
+    /// rolled back.
+    #[error(transparent)]
+    Refused(#[from] ServerError),
+    /// The server answered COMMIT by rolling back, because a statement of the transaction had failed.
+    #[error("the server rolled the transaction back instead of committing it, because of an earlier error")]
+    RolledBack,
+    /// The connection is gone, and the server rolls back what was not committed. After a COMMIT, the outcome is
+    /// unknown.
+    #[error("the connection was lost: {0}")]
+    Lost(io::Error),
+    /// The server broke the protocol, so the connection was closed. The consequences are those of [`Error::Lost`].
+    #[error(transparent)]
+    Protocol(#[from] ProtocolError),
+    /// The call cannot be carried out as it was made. The connection can be used again.
+    #[error("{0}")]
+    Usage(String),
+}
+
+impl Error {
+    /// What the server said, if it refused a login or a statement, or ended the session.
+    pub fn server_error(&self) -> Option<&ServerError> {
+        match self {
+            Self::Refused(error) | Self::Connect(ConnectError::Refused(error)) => Some(error),
+            Self::Lost(cause) => cause.get_ref()?.downcast_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether the server asked for a password and there was none to give: worth a prompt and a second try.
+    pub fn is_password_missing(&self) -> bool {
+        matches!(self, Self::Connect(ConnectError::PasswordMissing))
+    }
+}
+
+impl From<bulkwire_transport::Error> for Error {
+    fn from(error: bulkwire_transport::Error) -> Self {
+        match error {
+            bulkwire_transport::Error::Lost(cause) => Self::Lost(cause),
+            bulkwire_transport::Error::Protocol(fault) => Self::Protocol(fault),
+            other => Self::Connect(other.into()),
+        }
+    }
+}
+
+/// Why no session was opened.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum ConnectError {
+    /// The server could not be reached or verified, or broke off.
+    #[error(transparent)]
+    Transport(#[from] bulkwire_transport::Error),
+    /// The server turned the login down.
+    #[error("the server refused the login: {0}")]
+    Refused(ServerError),
+    /// The server wants a password.
+    #[error("the server asks for a password, and none was given in the URL, by PGPASSWORD or in the password file")]
+    PasswordMissing,
+    /// The server wants a method, given by its code, that this client lacks.
+    #[error("the server asks for {}, which is not supported", method_name(*.0))]
+    UnsupportedMethod(i32),
+    /// The named setting holds a character that the protocol cannot carry.
+    #[error("the connection setting {0} holds a NUL character")]
+    Nul(&'static str),
+}
+
+impl From<ProtocolError> for ConnectError {
+    fn from(fault: ProtocolError) -> Self {
+        Self::Transport(fault.into())
+    }
+}
+
+fn method_name(code: i32) -> String {
+    match code {
+        7 | 9 => "Kerberos".into(),
+        10 => "a SASL mechanism other than SCRAM-SHA-256".into(),
+        _ => format!("authentication method {code}"),
+    }
+}
+
+/// An error that the server reported.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct ServerError(pub(crate) ServerMessage);
+
+impl ServerError {
+    /// All of its fields, safe to print.
+    pub fn fields(&self) -> &ServerMessage {
+        &self.0
+    }
+
+    /// The five-character SQLSTATE.
+    pub fn sqlstate(&self) -> &str {
+        self.0.sqlstate()
+    }
+
+    /// Where it happened, innermost first: in which function, and on which row of a COPY.
+    pub fn context(&self) -> Option<&str> {
+        self.0.field(b'W')
+    }
+
+    /// Whether the statement was cancelled.
+    pub fn is_cancelled(&self) -> bool {
+        self.sqlstate() == "57014"
+    }
+
+    /// Whether it is a bad value or a broken constraint, which leaving a row out can cure.
+    pub fn is_about_data(&self) -> bool {
+        matches!(self.sqlstate().get(..2), Some("22" | "23"))
+    }
+
+    pub(crate) fn ends_session(&self) -> bool {
+        // `V` is the severity untranslated.
+        matches!(self.0.field(b'V').unwrap_or(self.0.severity()), "FATAL" | "PANIC")
+    }
+}
+
+impl fmt::Display for ServerError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+impl std::error::Error for ServerError {}
