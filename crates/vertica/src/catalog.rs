@@ -77,7 +77,7 @@ impl Connection {
         Ok(result.collect_text().await?.into_iter().filter_map(node).collect())
     }
 
-    /// The newest epoch that is closed, which holds everything committed so far. See [`EpochRead`](crate::sql::EpochRead).
+    /// The newest closed epoch, which holds everything committed so far. See [`EpochRead`](crate::sql::EpochRead).
     pub async fn latest_epoch(&mut self) -> Result<u64, Error> {
         let current = self.execute("SELECT GET_CURRENT_EPOCH()").await?;
         let latest = current.and_then(|epoch| epoch.checked_sub(1));

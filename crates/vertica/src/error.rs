@@ -15,7 +15,7 @@ pub enum Error {
     /// The server refused the statement and undid it. The connection can be used again.
     #[error(transparent)]
     Refused(#[from] ServerError),
-    /// The connection is gone, and the server rolls back what was not committed. After a COMMIT, the outcome is unknown.
+    /// The connection is gone, and the server rolls back what was not committed. A COMMIT's outcome is unknown.
     #[error("the connection was lost: {0}")]
     Lost(io::Error),
     /// The server broke the protocol, so the connection was closed. The consequences are those of [`Error::Lost`].

@@ -21,7 +21,7 @@
 //! # Ok(()) }
 //! ```
 //!
-//! To read, [`Connection::query`] hands out chunks of raw rows, which a [`RowDecoder`] turns into batches on any thread.
+//! To read, [`Connection::query`] hands out raw rows, which a [`RowDecoder`] turns into batches on any thread.
 //!
 //! The client never opens a file that a server names. It has been tested against a stand-in server and recorded
 //! messages, not against a real Vertica.

@@ -72,7 +72,8 @@ impl<'a> RowStream<'a> {
         &self.fields
     }
 
-    /// A decoder for the chunks; clone it for each thread. See [`RowDecoder::new`].
+    /// A decoder for the chunks; clone it for each thread. It fails as [`RowDecoder::new`] does,
+    /// which leaves the connection open.
     pub fn decoder(&self) -> Result<RowDecoder, Error> {
         Ok(RowDecoder::new(&self.fields)?)
     }

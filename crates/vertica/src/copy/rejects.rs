@@ -49,7 +49,7 @@ impl RejectReader {
         Self { escape, pairs: BTreeMap::new() }
     }
 
-    /// Takes one WriteFile, and emits the rejects that it completes. A `name` that the statement did not give is an error.
+    /// Takes one WriteFile, and emits the rejects that it completes. A `name` that is not ours is an error.
     pub fn push(&mut self, name: &[u8], data: &[u8], emit: &mut dyn FnMut(Reject)) -> Result<(), ProtocolError> {
         let rows_suffix = name.strip_prefix(REJECTED_DATA_LABEL.as_bytes());
         let suffix = rows_suffix
@@ -200,7 +200,8 @@ mod tests {
 
     fn exception(position: u64, reason: &str) -> String {
         format!(
-            "COPY: Input record 9 has been rejected ({reason}).  Please see x, record {position} for the rejected record.\n"
+            "COPY: Input record 9 has been rejected ({reason}).  Please see x, record {position} \
+             for the rejected record.\n"
         )
     }
 

@@ -2,12 +2,15 @@
 
 mod codecs;
 mod mock;
+mod sandbox_copy;
+mod sandbox_session;
 mod scripted_copy;
 mod scripted_session;
 mod vectors;
 
 use bulkwire_core::csv::{CsvDecoder, Dialect, Layout};
 use bulkwire_core::{Batch, Checker, Column, Cursor, Decode};
+use bulkwire_sandbox::Sandbox;
 use bulkwire_vertica::{Autocommit, Config, Connection, CopyOptions, CopyPlan, Error, Settings, WireFormat, sql};
 
 /// Reads no variable, so that the environment cannot point a test elsewhere.
@@ -18,6 +21,22 @@ fn config(login: &str, port: u16, query: &str) -> Config {
 
 async fn connect(login: &str, port: u16, query: &str) -> Result<Connection, Error> {
     Connection::connect(&config(login, port, query), Autocommit::Off).await
+}
+
+/// A stand-in server and a connection to it, with a table `t` of these columns if there are any.
+async fn open(config: bulkwire_sandbox::Config, definitions: &str) -> (Sandbox, Connection) {
+    let sandbox = Sandbox::vertica(config).unwrap();
+    let mut connection = connect("u", sandbox.port(), "").await.unwrap();
+    if !definitions.is_empty() {
+        connection.execute(&format!("CREATE TABLE t ({definitions})")).await.unwrap();
+    }
+    (sandbox, connection)
+}
+
+/// Each row's values, with commas between.
+async fn select(connection: &mut Connection, query: &str) -> Vec<String> {
+    let rows = connection.query(query).await.unwrap().collect_text().await.unwrap();
+    rows.into_iter().map(|row| row.into_iter().map(Option::unwrap).collect::<Vec<_>>().join(",")).collect()
 }
 
 /// Columns `c1`, `c2` and so on.
