@@ -11,17 +11,30 @@ const BEGIN: &str = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY";
 
 /// One moment of a database. It can be imported until the transaction that exported it ends.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Snapshot(String);
+pub struct Snapshot(
+    /// The server's name for it.
+    pub String,
+);
 
 impl Connection {
     /// Begins a read-only transaction, whose view of the data other connections can [import](Self::import_snapshot).
     ///
-    /// No snapshot hides a TRUNCATE or a rewrite of a table, so `table` is locked against those first. Keep the
-    /// transaction open until every connection has begun to read.
-    pub async fn export_snapshot(&mut self, table: &TableName) -> Result<Snapshot, Error> {
-        let table = sql::quote_table(table)?;
+    /// No snapshot hides a TRUNCATE or a rewrite, so the `table` that is to be read is locked against those first.
+    /// Keep the transaction open until every connection has begun to read.
+    pub async fn export_snapshot(&mut self, table: Option<&TableName>) -> Result<Snapshot, Error> {
+        let mut lock = String::new();
+        if let Some(table) = table {
+            // Materialized views and foreign tables cannot be locked.
+            let find = format!(
+                "SELECT FROM pg_catalog.pg_class WHERE oid = {} AND relkind IN ('r', 'p', 'v')",
+                self.relation(table)?
+            );
+            if self.execute(&find).await? == Some(1) {
+                lock = format!("LOCK {} IN ACCESS SHARE MODE", sql::quote_table(table)?);
+            }
+        }
         // LOCK takes no snapshot, so the one taken next is newer than any rewrite that the lock had to wait for.
-        let export = format!("{BEGIN}; LOCK {table} IN ACCESS SHARE MODE; SELECT pg_catalog.pg_export_snapshot()");
+        let export = format!("{BEGIN}; {lock}; SELECT pg_catalog.pg_export_snapshot()");
         match self.catalog_rows(&export).await?.pop() {
             Some([name]) => Ok(Snapshot(name)),
             None => Err(self.session.fail(ProtocolError::new("it exported no snapshot"))),

@@ -4,6 +4,7 @@ use bulkwire_core::print::Style;
 use bulkwire_core::{
     Column, Encode, INFINITY, NEGATIVE_INFINITY, Quoting, Rows, TextDialect, TextEncoder, Type, Value,
 };
+use bulkwire_transport::message::header;
 
 use crate::numeric;
 use crate::protocol::{COPY_HEADER, COPY_TRAILER};
@@ -67,6 +68,32 @@ impl CopyFormat {
         };
         Some((line, chunk.split_off(..length)?))
     }
+
+    /// A row that was sent, as a DataRow message.
+    pub(super) fn to_data_row(self, row: &[u8]) -> Vec<u8> {
+        let body = match self {
+            Self::Binary => row.to_vec(),
+            Self::Text => text_to_values(row.strip_suffix(b"\n").unwrap_or(row)),
+        };
+        [&header(b'D', body.len()), &body[..]].concat()
+    }
+}
+
+/// Undoes the text encoder, and gives each value as binary COPY gives text.
+fn text_to_values(row: &[u8]) -> Vec<u8> {
+    let (mut values, mut bytes) = (vec![Some(Vec::new())], row.iter().copied());
+    while let (Some(byte), Some(value)) = (bytes.next(), values.last_mut()) {
+        match (byte, if byte == b'\\' { bytes.next() } else { None }) {
+            (b'\t', _) => values.push(Some(Vec::new())),
+            (_, Some(b'N')) => *value = None,
+            (_, Some(b'n')) => value.get_or_insert_default().push(b'\n'),
+            (_, Some(b'r')) => value.get_or_insert_default().push(b'\r'),
+            (_, escaped) => value.get_or_insert_default().push(escaped.unwrap_or(byte)),
+        }
+    }
+    let mut body = (values.len() as u16).to_be_bytes().to_vec();
+    values.iter().for_each(|value| put_value(value.as_deref().map_or(Value::Null, Value::Text), 0, &mut body));
+    body
 }
 
 struct BinaryEncoder {

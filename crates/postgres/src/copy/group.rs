@@ -23,7 +23,7 @@ pub struct Reject {
     pub column: Option<usize>,
     /// What the server said when it was given this row alone.
     pub reason: ServerError,
-    /// The row as it was sent, in the plan's [format](CopyPlan::format).
+    /// The row as it was sent, for the plan's [`reject_decoder`](CopyPlan::reject_decoder).
     pub data: Vec<u8>,
 }
 
@@ -143,7 +143,7 @@ impl Group {
     }
 
     fn reject(&self, row: usize, error: &ServerError, plan: &CopyPlan) -> Reject {
-        let data = self.bytes_of(row..row + 1).to_vec();
+        let data = plan.format().to_data_row(self.bytes_of(row..row + 1));
         Reject { line: self.rows[row].0, column: plan.column_named(error), reason: error.clone(), data }
     }
 

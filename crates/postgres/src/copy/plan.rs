@@ -1,9 +1,9 @@
 //! A COPY statement, and the encoder that matches it.
 
-use bulkwire_core::{Column, Encode, TableName};
+use bulkwire_core::{Column, Encode, TableName, Type};
 
 use super::CopyFormat;
-use crate::{Error, ServerError, sql};
+use crate::{Error, RowDecoder, ServerError, sql};
 
 /// What becomes of a row that the server refuses for a bad value or a broken constraint.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -34,7 +34,7 @@ pub struct CopyPlan {
     format: CopyFormat,
     pub(super) bad_rows: BadRows,
     table: String,
-    columns: Vec<String>,
+    columns: Vec<Column>,
 }
 
 impl CopyPlan {
@@ -45,11 +45,11 @@ impl CopyPlan {
             return Err(Error::Usage("a COPY needs at least one column".into()));
         }
         let format = CopyFormat::for_columns(columns);
-        let columns: Vec<_> = columns.iter().map(|column| column.name.clone()).collect();
-        columns.iter().try_for_each(|name| sql::check_identifier(name))?;
-        let (name, list) = (sql::quote_table(table)?, sql::quote_identifiers(&columns));
+        let names = columns.iter().map(|column| column.name.as_str());
+        names.clone().try_for_each(sql::check_identifier)?;
+        let (name, list) = (sql::quote_table(table)?, sql::quote_identifiers(names));
         let statement = format!("COPY {name} ({list}) FROM STDIN (FORMAT {})", format.keyword());
-        Ok(Self { statement, format, bad_rows, table: table.table.folded(sql::fold).text, columns })
+        Ok(Self { statement, format, bad_rows, table: table.table.folded(sql::fold).text, columns: columns.to_vec() })
     }
 
     /// The statement.
@@ -57,7 +57,7 @@ impl CopyPlan {
         &self.statement
     }
 
-    /// Binary, unless a column is a [`Type::Other`](bulkwire_core::Type::Other).
+    /// Binary, unless a column is a [`Type::Other`].
     pub fn format(&self) -> CopyFormat {
         self.format
     }
@@ -67,8 +67,18 @@ impl CopyPlan {
         self.format.encoder(self.bad_rows == BadRows::Reject)
     }
 
-    /// The row of its COPY that an error names, from 1. The word before the number is in the server's language.
-    pub(super) fn row_named(&self, error: &ServerError) -> Option<usize> {
+    /// Reads [`Reject::data`](crate::Reject::data). The values of a text COPY come as text.
+    pub fn reject_decoder(&self) -> RowDecoder {
+        let as_sent = |column: &Column| match self.format {
+            CopyFormat::Binary => column.clone(),
+            CopyFormat::Text => Column::new(&column.name, Type::TEXT),
+        };
+        RowDecoder::new(&self.columns.iter().map(as_sent).collect::<Vec<_>>())
+    }
+
+    /// The row that an error names, counted from 1 among those of its COPY statement.
+    pub fn row_named(&self, error: &ServerError) -> Option<usize> {
+        // The word before the number is in the server's language.
         self.position(error)?
             .split(|character: char| !character.is_ascii_digit())
             .find(|run| !run.is_empty())?
@@ -77,11 +87,11 @@ impl CopyPlan {
     }
 
     /// The index of the column that an error names.
-    pub(super) fn column_named(&self, error: &ServerError) -> Option<usize> {
+    pub fn column_named(&self, error: &ServerError) -> Option<usize> {
         let after_line =
             self.position(error).map(|text| text.trim_start_matches("line ").trim_start_matches(char::is_numeric));
         let in_context = after_line.and_then(|text| text.strip_prefix(", column "));
-        self.columns.iter().position(|name| {
+        self.columns.iter().position(|Column { name, .. }| {
             let rest = in_context.and_then(|text| text.strip_prefix(name.as_str()));
             matches!(rest, Some(rest) if rest.is_empty() || rest.starts_with(": "))
                 || error.fields().field(b'c') == Some(name)

@@ -3,10 +3,11 @@
 use std::ops::ControlFlow;
 use std::time::Duration;
 
+use bulkwire_core::Cursor;
 use bulkwire_postgres::{BadRows, Connection, CopyCounts, CopyPlan, Error};
 use tokio::time::timeout;
 
-use crate::server::{Loaded, connect, describe, encode, in_new_schema, load, rows, sqlstate};
+use crate::server::{Loaded, connect, decode, describe, encode, in_new_schema, load, rows, sqlstate};
 
 fn rejects(loaded: &Loaded) -> Vec<(u64, Option<usize>, &str)> {
     loaded.rejects.iter().map(|reject| (reject.line, reject.column, reject.reason.sqlstate())).collect()
@@ -40,10 +41,20 @@ async fn rows_that_fail_on_the_server_are_rejected_one_by_one() {
 #[tokio::test]
 #[ignore = "needs a PostgreSQL server"]
 async fn a_reject_names_its_column_and_keeps_its_row() {
-    let setup = "CREATE DOMAIN odd AS int CHECK (VALUE % 2 = 1); CREATE TABLE t (a odd, ab jsonb)";
-    let loaded = load(&mut connect(setup).await, BadRows::Reject, 9, &["1|{", "2|{}", "3|[]"]).await.unwrap();
-    assert_eq!(rejects(&loaded), [(1, Some(1), "22P02"), (2, Some(0), "23514")]);
-    assert_eq!(loaded.rejects[0].data, b"1\t{\n");
+    for (ty, second) in [("jsonb", (2, Some(1), "22P02")), ("filled", (2, Some(1), "23514"))] {
+        let mut connection = connect(&format!(
+            "CREATE DOMAIN odd AS int CHECK (VALUE % 2 = 1); CREATE DOMAIN filled AS text CHECK (VALUE <> '');
+             CREATE TABLE t (a odd, ab {ty}, s text)"
+        ))
+        .await;
+        let input = ["2|NULL|\\N", "1||a\tb\r\n\\n", "3|[]|"];
+        let loaded = load(&mut connection, BadRows::Reject, 9, &input).await.unwrap();
+        assert_eq!(rejects(&loaded), [(1, Some(0), "23514"), second]);
+
+        let (plan, _) = plan_and_data(&mut connection, BadRows::Reject, &[]).await;
+        let data: Vec<_> = loaded.rejects.iter().flat_map(|reject| reject.data.clone()).collect();
+        assert_eq!(decode(&mut plan.reject_decoder(), &mut Cursor::new(&data, 1)), input[..2]);
+    }
 }
 
 #[tokio::test]

@@ -94,7 +94,7 @@ async fn ctid_ranges_read_each_row_of_one_snapshot_once() {
     let name = "t".parse().unwrap();
     let ranges = leader.ctid_ranges(&name, 4.try_into().unwrap()).await.unwrap().unwrap();
     writer.execute("INSERT INTO t SELECT generate_series(2001, 3000)").await.unwrap();
-    let snapshot = leader.export_snapshot(&name).await.unwrap();
+    let snapshot = leader.export_snapshot(Some(&name)).await.unwrap();
     writer.execute("UPDATE t SET id = -id").await.unwrap();
     assert_eq!(sqlstate(&writer.execute("BEGIN; LOCK t NOWAIT").await.unwrap_err()), "55P03");
 

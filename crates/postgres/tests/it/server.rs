@@ -4,7 +4,7 @@ use std::ops::ControlFlow;
 use std::sync::atomic::{AtomicU32, Ordering};
 
 use bulkwire_core::print::{self, Style};
-use bulkwire_core::{Batch, Checker, Decode, Table, Type, Value};
+use bulkwire_core::{Batch, Checker, Cursor, Decode, Table, Type, Value};
 use bulkwire_postgres::{BadRows, Config, Connection, CopyCounts, CopyPlan, Error, Reject, Settings, sql};
 
 pub(crate) fn config_of(url: &str) -> Config {
@@ -39,18 +39,23 @@ pub(crate) async fn describe(connection: &mut Connection, name: &str) -> Table {
 /// Each row as our own printers show it, with `|` between values and `NULL` for NULL.
 pub(crate) async fn rows(connection: &mut Connection, sql: &str) -> Vec<String> {
     let mut stream = connection.query(sql).await.unwrap();
-    let (mut decoder, mut batch, mut lines) = (stream.decoder(), Batch::default(), Vec::new());
+    let (mut decoder, mut lines) = (stream.decoder(), Vec::new());
     while let Some(chunk) = stream.next_chunk().await.unwrap() {
         let mut cursor = chunk.cursor();
-        while !cursor.bytes.is_empty() {
-            decoder.decode(&mut cursor, &mut batch).unwrap();
-            let rows = batch.rows();
-            for row in rows.kept() {
-                lines.push(rows.columns().map(|column| show(column.value(row))).collect::<Vec<_>>().join("|"));
-                assert_eq!(rows.line(row), lines.len() as u64);
-            }
-        }
+        assert_eq!(cursor.line, lines.len() as u64 + 1);
+        lines.extend(decode(&mut decoder, &mut cursor));
         assert_eq!(chunk.first_row + chunk.rows, cursor.line);
+    }
+    lines
+}
+
+pub(crate) fn decode(decoder: &mut dyn Decode, cursor: &mut Cursor<'_>) -> Vec<String> {
+    let (mut batch, mut lines) = (Batch::default(), Vec::new());
+    while !cursor.bytes.is_empty() {
+        decoder.decode(cursor, &mut batch).unwrap();
+        let rows = batch.rows();
+        let line = |row| rows.columns().map(|column| show(column.value(row))).collect::<Vec<_>>().join("|");
+        lines.extend(rows.kept().map(line));
     }
     lines
 }
