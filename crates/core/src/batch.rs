@@ -128,6 +128,13 @@ pub struct Reject {
     pub(crate) raw: Span,
 }
 
+impl Reject {
+    /// Where a record of text starts, in bytes from the first that its batch was decoded from.
+    pub fn offset(&self) -> usize {
+        self.raw.start as usize
+    }
+}
+
 /// How many values were changed because an option allowed it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Adjustments {
@@ -264,6 +271,14 @@ impl Batch {
         self.end_row(line);
     }
 
+    /// Adds a last column, of integers, that holds each row's number.
+    pub fn add_line_column(&mut self) {
+        let mut cells = Cells::new(Type::BIGINT);
+        cells.spans.resize(self.origins.len(), Span::EMPTY);
+        cells.slots.extend(self.origins.iter().map(|origin| i128::from(origin.line)));
+        self.columns.push(cells);
+    }
+
     /// The rows as the source gave them, unchecked.
     pub fn rows(&self) -> Rows<'_> {
         self.rows_of(&self.columns)
@@ -341,6 +356,11 @@ impl<'a> Rows<'a> {
     pub fn columns(&self) -> impl ExactSizeIterator<Item = ColumnValues<'a>> + use<'a> {
         let rows = *self;
         (0..rows.columns.len()).map(move |index| rows.column(index))
+    }
+
+    /// The same rows with only their first `count` columns.
+    pub fn first_columns(self, count: usize) -> Rows<'a> {
+        Rows { columns: &self.columns[..count], ..self }
     }
 
     /// The type of a column.

@@ -86,12 +86,11 @@ impl Input {
         }
     }
 
-    /// When a file was last written.
-    pub fn modified(&self) -> Option<SystemTime> {
-        match self.kind {
-            Kind::File { modified, .. } => modified,
-            _ => None,
-        }
+    /// What tells it from other inputs: a file's real path, size and time. All streams are alike.
+    pub fn identity(&self) -> String {
+        let Kind::File { bytes, modified, .. } = self.kind else { return "stream".into() };
+        let nanos = modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
+        format!("{}\0{bytes}\0{}", self.real_path().display(), nanos.as_nanos())
     }
 
     /// Whether `path` leads to this input.

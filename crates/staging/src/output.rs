@@ -58,9 +58,9 @@ impl OutputFile {
         Ok(OutputFile { name, writer: BufWriter::new(Sink::File(file)), rename })
     }
 
-    /// The name to show.
-    pub fn name(&self) -> &str {
-        &self.name
+    /// Whether no one can see what is written until it is finished.
+    pub fn is_hidden(&self) -> bool {
+        self.rename.is_some()
     }
 
     /// Appends bytes.

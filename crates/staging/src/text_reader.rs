@@ -19,6 +19,7 @@ pub struct TextReader {
     /// Read but not yet handed out. It starts at the start of a record.
     pending: Vec<u8>,
     line: u64,
+    offset: u64,
     is_at_end: bool,
     lines_to_drop: usize,
     lines_dropped: u64,
@@ -33,6 +34,7 @@ impl TextReader {
             is_transcoded,
             pending,
             line: 1,
+            offset: 0,
             is_at_end: false,
             lines_to_drop: 0,
             lines_dropped: 0,
@@ -49,6 +51,11 @@ impl TextReader {
         self.line
     }
 
+    /// Where the next chunk starts, in bytes of text.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
+
     /// At least `bytes` of what comes next unless the input is shorter, and whether that is all of it.
     pub fn peek(&mut self, bytes: usize) -> Result<(&[u8], bool), Error> {
         let mut pending = std::mem::take(&mut self.pending);
@@ -56,13 +63,14 @@ impl TextReader {
         let filled = self.fill(&mut pending, filled, bytes)?;
         pending.truncate(filled);
         self.pending = pending;
-        Ok((&self.pending, self.is_at_end))
+        let (kept, _) = without_last_lines(&self.pending, if self.is_at_end { self.lines_to_drop } else { 0 });
+        Ok((&self.pending[..kept], self.is_at_end))
     }
 
     /// Steps over text that was peeked at, to the record that starts on `line`.
     pub fn skip_to(&mut self, offset: usize, line: u64) {
         self.pending.drain(..offset);
-        self.line = line;
+        (self.offset, self.line) = (self.offset + offset as u64, line);
     }
 
     /// Leaves out the input's last lines. Blank lines after them go too.
@@ -103,7 +111,7 @@ impl TextReader {
                 chunk.truncate(kept);
                 return Ok((kept > 0).then_some(first_line));
             } else if cut.bytes > 0 {
-                self.line += cut.lines;
+                (self.offset, self.line) = (self.offset + cut.bytes as u64, self.line + cut.lines);
                 self.pending.extend_from_slice(&chunk[cut.bytes..filled]);
                 chunk.truncate(cut.bytes);
                 return Ok(Some(first_line));

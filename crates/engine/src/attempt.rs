@@ -1,0 +1,99 @@
+//! What every attempt at a job is given, and what it leaves for the next.
+
+use bulkwire_core::TableName;
+
+use crate::books::Books;
+use crate::control::lock;
+use crate::database::{Connector, Session};
+use crate::error::Result;
+use crate::hooks::Step;
+use crate::source::{DatabaseRows, FileRows, Inputs, Rows};
+use crate::{Control, DatabaseSource, Error, Job, Source, Summary};
+
+/// How far the rows have come. It is advanced before each step that could commit them, so that it is still true if
+/// the attempt is dropped in the middle of one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outcome {
+    NotCommitted,
+    InDoubt,
+    Committed,
+    AlreadyLoaded,
+}
+
+/// What lasts from one attempt to the next.
+pub(crate) struct State {
+    pub(crate) summary: Summary,
+    pub(crate) outcome: Outcome,
+    /// Whether something has happened that starting again would not put right.
+    pub(crate) is_past_return: bool,
+    /// How many of the statements that commit before the rows move have run, the source's and then the target's.
+    pub(crate) early_steps_done: usize,
+    /// The target, if this job created it.
+    pub(crate) created_table: Option<TableName>,
+    /// A staging table to drop.
+    pub(crate) staging_table: Option<TableName>,
+    /// What the user must do to finish, should the job fail from here on.
+    pub(crate) way_to_finish: Option<String>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Attempt<'a> {
+    pub(crate) job: &'a Job,
+    pub(crate) control: &'a Control,
+    pub(crate) books: &'a Books,
+    pub(crate) source_database: Option<(&'a DatabaseSource, &'a Connector)>,
+}
+
+impl<'a> Attempt<'a> {
+    pub(crate) fn source_pre_steps(&self) -> Vec<Step<'a>> {
+        self.source_database.map(|(source, _)| source.hooks.pre_steps("source pre-SQL")).unwrap_or_default()
+    }
+
+    pub(crate) fn source_post_steps(&self) -> Vec<Step<'a>> {
+        self.source_database.map(|(source, _)| source.hooks.post_steps("source post-SQL")).unwrap_or_default()
+    }
+
+    /// Connects to a source that is a database, and runs its pre-SQL.
+    pub(crate) async fn connect_source(&self, state: &mut State) -> Result<Option<Box<dyn Session>>> {
+        let Some((_, connector)) = self.source_database else { return Ok(None) };
+        let mut session = connector.connect().await?;
+        self.run_early_steps(&self.source_pre_steps(), 0, (connector, &mut *session), state).await?;
+        Ok(Some(session))
+    }
+
+    /// Runs those of the steps that no earlier attempt has. `before` of the job's early steps come before them.
+    pub(crate) async fn run_early_steps(
+        &self,
+        steps: &[Step<'_>],
+        before: usize,
+        (connector, session): (&Connector, &mut dyn Session),
+        state: &mut State,
+    ) -> Result<()> {
+        for step in steps.iter().skip(state.early_steps_done - before) {
+            if self.job.options.dry_run {
+                state.summary.statements.push(step.statement.sql.clone());
+            } else {
+                self.control.step("running pre-SQL");
+                step.run(session, connector, &mut state.summary).await?;
+            }
+            state.early_steps_done += 1;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn open_source(
+        &self,
+        session: Option<Box<dyn Session>>,
+        inputs: &'a mut Inputs,
+    ) -> Result<Rows<'a>> {
+        let (options, parts) = (&self.job.options, lock(&self.books.rejects).parts.clone());
+        match (&self.job.source, self.source_database.zip(session)) {
+            (Source::Files(files), _) => Ok(Rows::Files(FileRows::new(files, inputs, options, self.control, parts))),
+            (_, Some(((source, connector), session))) => {
+                let rows = DatabaseRows::open(source, (connector, session), options, self.control, parts).await?;
+                Ok(Rows::Database(Box::new(rows)))
+            }
+            (_, None) => Err(Error::data("the source is not connected")),
+        }
+    }
+}

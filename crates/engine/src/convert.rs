@@ -1,0 +1,147 @@
+//! One thread's share of a transfer: decode, check, encode, compress.
+
+use std::ops::Range;
+use std::sync::{Arc, Mutex};
+
+use bulkwire_core::{Adjustments, Batch, Checker, Cursor, Decode, Encode, Limits, Reject, TextEncoder};
+use bulkwire_staging::{Block, Compressor};
+
+use crate::Error;
+use crate::control::lock;
+use crate::error::Result;
+use crate::pipeline::Work;
+use crate::rejects::{Rejected, hint_for};
+use crate::source::{Chunk, Reading};
+
+/// A chunk, ready for the target.
+#[derive(Default)]
+pub(crate) struct Encoded {
+    pub(crate) bytes: Vec<u8>,
+    /// Present if `bytes` are compressed.
+    pub(crate) block: Option<Block>,
+    /// The ordinals of the rows in `bytes`.
+    pub(crate) rows: Vec<Range<u64>>,
+    pub(crate) skipped: u64,
+    pub(crate) rejects: Vec<Rejected>,
+    pub(crate) adjustments: Adjustments,
+}
+
+impl Encoded {
+    pub(crate) fn row_count(&self) -> u64 {
+        self.rows.iter().map(|run| run.end - run.start).sum()
+    }
+}
+
+/// Adds ordinals to a list of runs of them.
+pub(crate) fn extend_runs(runs: &mut Vec<Range<u64>>, next: Range<u64>) {
+    match runs.last_mut() {
+        Some(last) if last.end == next.start => last.end = next.end,
+        _ => runs.push(next),
+    }
+}
+
+/// Buffers that have been sent, for the threads to fill again. Fresh memory would cost a page fault for each 4 KB.
+#[derive(Clone, Default)]
+pub(crate) struct SpareBuffers(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl SpareBuffers {
+    pub(crate) fn give(&self, mut buffer: Vec<u8>) {
+        const MAX_KEPT_BYTES: usize = 4 << 20;
+        if (1..=MAX_KEPT_BYTES).contains(&buffer.capacity()) {
+            buffer.clear();
+            lock(&self.0).push(buffer);
+        }
+    }
+
+    fn take(&self) -> Vec<u8> {
+        lock(&self.0).pop().unwrap_or_default()
+    }
+}
+
+pub(crate) struct Converter {
+    pub(crate) encoder: Box<dyn Encode>,
+    pub(crate) compressor: Option<Compressor>,
+    pub(crate) limits: Limits,
+    /// Whether each row ends with its ordinal, as in a staging table.
+    pub(crate) with_ordinals: bool,
+    /// No more than one past this many rejects of a chunk can matter.
+    pub(crate) max_rejects: Option<u64>,
+    pub(crate) spare: SpareBuffers,
+    pub(crate) batch: Batch,
+    pub(crate) tools: Option<Tools>,
+}
+
+/// What is built from a [`Reading`], and kept for as long as the chunks have that one.
+pub(crate) struct Tools {
+    reading: Arc<Reading>,
+    decoder: Box<dyn Decode>,
+    checker: Checker,
+    reject_encoder: TextEncoder,
+}
+
+impl Tools {
+    fn new(reading: &Arc<Reading>, limits: &Limits, with_ordinals: bool) -> Tools {
+        let mut bindings = reading.bindings.clone();
+        bindings.extend(with_ordinals.then(|| reading.ordinal_binding()));
+        Tools {
+            reading: reading.clone(),
+            decoder: (reading.decoders)(),
+            checker: Checker::with_rules(bindings, limits.clone(), reading.rules.clone()),
+            reject_encoder: TextEncoder::new(reading.reject_dialect.clone()),
+        }
+    }
+
+    fn rejected(&mut self, batch: &Batch, batch_offset: u64, reject: &Reject) -> Rejected {
+        let mut record = Vec::new();
+        match reject.row {
+            Some(row) if !self.reading.is_file => {
+                self.reject_encoder.encode_row(&batch.rows().first_columns(self.reading.fields), row, &mut record);
+            }
+            _ => record.extend_from_slice(batch.raw(reject)),
+        }
+        let column = reject.column.and_then(|column| self.reading.bindings.get(column));
+        Rejected {
+            ordinal: reject.line,
+            offset: self.reading.is_file.then(|| batch_offset + reject.offset() as u64),
+            column: column.map(|binding| binding.column.name.clone()),
+            reason: reject.fault.to_string(),
+            hint: hint_for(&reject.fault, self.reading.is_file),
+            record,
+        }
+    }
+}
+
+impl Work for Converter {
+    type Output = Encoded;
+
+    fn work(&mut self, chunk: &Chunk, bytes: &[u8]) -> Result<Encoded> {
+        let reading = &chunk.part.reading;
+        let tools = match &mut self.tools {
+            Some(tools) if Arc::ptr_eq(&tools.reading, reading) => tools,
+            tools => tools.insert(Tools::new(reading, &self.limits, self.with_ordinals)),
+        };
+        let mut encoded = Encoded { bytes: self.spare.take(), skipped: chunk.skipped, ..Encoded::default() };
+        let mut input = Cursor::new(bytes, chunk.ordinal);
+        let room =
+            self.max_rejects.map_or(usize::MAX, |max| usize::try_from(max).unwrap_or(usize::MAX).saturating_add(1));
+        while !input.bytes.is_empty() && encoded.rejects.len() < room {
+            let offset = chunk.offset + (bytes.len() - input.bytes.len()) as u64;
+            tools.decoder.decode(&mut input, &mut self.batch).map_err(|error| chunk.part.decode_error(error))?;
+            if self.with_ordinals {
+                self.batch.add_line_column();
+            }
+            let rows = tools.checker.check(&mut self.batch);
+            self.encoder.encode(&rows, &mut encoded.bytes);
+            rows.kept().for_each(|row| extend_runs(&mut encoded.rows, rows.line(row)..rows.line(row) + 1));
+
+            let rejects = self.batch.rejects().iter().take(room - encoded.rejects.len());
+            encoded.rejects.extend(rejects.map(|reject| tools.rejected(&self.batch, offset, reject)));
+            encoded.skipped += self.batch.skipped();
+            encoded.adjustments += self.batch.adjustments();
+        }
+        if let Some(compressor) = &mut self.compressor {
+            encoded.block = Some(compressor.compress(&mut encoded.bytes).map_err(Error::data)?);
+        }
+        Ok(encoded)
+    }
+}

@@ -1,0 +1,348 @@
+//! What a job is to do. Plain data, with safe defaults.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::str::FromStr;
+use std::time::Duration;
+
+use bulkwire_core::csv::OnlyDelimiters;
+use bulkwire_core::sql::CreateTable;
+use bulkwire_core::{DateFormat, Identifier, Leniency, Spelling, TableName};
+use bulkwire_staging::{Compression, Encoding};
+
+use crate::{Database, Hooks, WireOptions};
+
+/// One transfer.
+#[derive(Clone, Debug)]
+pub struct Job {
+    /// Where the rows come from.
+    pub source: Source,
+    /// Where they go.
+    pub target: Target,
+    /// What holds for any source and target.
+    pub options: Options,
+}
+
+impl Job {
+    /// A job with the default options.
+    pub fn new(source: impl Into<Source>, target: impl Into<Target>) -> Job {
+        Job { source: source.into(), target: target.into(), options: Options::default() }
+    }
+}
+
+/// Where rows come from.
+#[derive(Clone, Debug)]
+pub enum Source {
+    /// Delimited text.
+    Files(FileSource),
+    /// A table or a query.
+    Database(DatabaseSource),
+}
+
+impl From<FileSource> for Source {
+    fn from(files: FileSource) -> Source {
+        Source::Files(files)
+    }
+}
+
+impl From<DatabaseSource> for Source {
+    fn from(database: DatabaseSource) -> Source {
+        Source::Database(database)
+    }
+}
+
+/// Where rows go.
+#[derive(Clone, Debug)]
+pub enum Target {
+    /// A table.
+    Table(Box<TableTarget>),
+    /// Delimited text.
+    File(FileTarget),
+}
+
+impl From<TableTarget> for Target {
+    fn from(table: TableTarget) -> Target {
+        Target::Table(Box::new(table))
+    }
+}
+
+impl From<FileTarget> for Target {
+    fn from(file: FileTarget) -> Target {
+        Target::File(file)
+    }
+}
+
+/// The syntax of delimited text, read or written.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TextFormat {
+    /// Goes between fields. By default the one that fits the columns is read, and a comma is written.
+    pub delimiter: Option<u8>,
+    /// Goes around fields.
+    pub quote: Option<u8>,
+    /// Makes the next byte literal. Without one, quotes are doubled.
+    pub escape: Option<u8>,
+    /// Stands for NULL. By default a bare empty field does.
+    pub null: Option<String>,
+    /// Whether the first record names the columns. By default it does, unless it is plainly data.
+    pub header: Option<bool>,
+}
+
+impl Default for TextFormat {
+    fn default() -> TextFormat {
+        TextFormat { delimiter: None, quote: Some(b'"'), escape: None, null: None, header: None }
+    }
+}
+
+/// Files of delimited text.
+#[derive(Clone, Debug, Default)]
+pub struct FileSource {
+    /// Paths, folders, patterns, named pipes or `-`.
+    pub paths: Vec<PathBuf>,
+    /// Their syntax.
+    pub format: TextFormat,
+    /// Their encoding, unless they start with a byte order mark. UTF-8 by default.
+    pub encoding: Option<&'static Encoding>,
+    /// Lines to leave out at the top of each file.
+    pub skip: usize,
+    /// Lines to leave out at the end of each file.
+    pub skip_last: usize,
+    /// How they spell numbers and times.
+    pub spelling: Spelling,
+    /// NULL markers for single columns.
+    pub column_nulls: Vec<(String, String)>,
+    /// Date formats for single columns.
+    pub column_date_formats: Vec<(String, DateFormat)>,
+    /// Header names, and the columns that they stand for.
+    pub map: Vec<(String, String)>,
+    /// Whether to leave out fields for which the target has no column.
+    pub ignore_extra_columns: bool,
+    /// Whether to fill short records up with NULLs.
+    pub fill_missing: bool,
+    /// What a record of nothing but delimiters is. By default it is skipped if it could not be a row, else rejected.
+    pub only_delimiters: Option<OnlyDelimiters>,
+}
+
+impl FileSource {
+    /// These files, read by the default rules.
+    pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> FileSource {
+        FileSource { paths: paths.into_iter().map(Into::into).collect(), ..FileSource::default() }
+    }
+}
+
+/// Rows of a database.
+#[derive(Clone, Debug)]
+pub struct DatabaseSource {
+    /// The database.
+    pub database: Database,
+    /// The table or query.
+    pub selection: Selection,
+    /// The columns to read; all if empty.
+    pub columns: Vec<Identifier>,
+    /// A condition in SQL that rows must meet.
+    pub condition: Option<String>,
+    /// An integer column by which to split the read into streams, instead of the database's own way.
+    pub split_by: Option<Identifier>,
+    /// SQL to run before the read, and after the rows are committed.
+    pub hooks: Hooks,
+}
+
+impl DatabaseSource {
+    /// All of a table or query.
+    pub fn new(database: Database, selection: Selection) -> DatabaseSource {
+        let hooks = Hooks::default();
+        DatabaseSource { database, selection, columns: Vec::new(), condition: None, split_by: None, hooks }
+    }
+}
+
+/// What is read from a database.
+#[derive(Clone, Debug)]
+pub enum Selection {
+    /// A table or view.
+    Table(TableName),
+    /// One SELECT.
+    Query(String),
+}
+
+/// A table to write.
+#[derive(Clone, Debug)]
+pub struct TableTarget {
+    /// Its database.
+    pub database: Database,
+    /// Its name.
+    pub table: TableName,
+    /// Whether to create it if it is missing.
+    pub create: bool,
+    /// The definition to create it from, instead of the source's columns.
+    pub definition: Option<CreateTable>,
+    /// Columns to create with another type, and that type in SQL.
+    pub types: Vec<(String, String)>,
+    /// What becomes of the rows that it holds.
+    pub mode: Mode,
+    /// The columns by which an upsert matches rows; the primary key if empty.
+    pub key: Vec<Identifier>,
+    /// Which of an upsert's rows with one key wins. By default such rows are an error.
+    pub on_duplicate: Option<OnDuplicate>,
+    /// A name under which this load happens once, however often the job runs.
+    pub load_id: Option<String>,
+    /// Whether streams go to the nodes that store no data.
+    pub non_data_nodes: bool,
+    /// SQL to run before the rows are written, and after they are committed.
+    pub hooks: Hooks,
+    /// Whether the pre-SQL runs first and commits each statement, instead of sharing the load's transaction.
+    pub pre_sql_commits: bool,
+    /// How rows travel to the server.
+    pub wire: WireOptions,
+}
+
+impl TableTarget {
+    /// Appends to a table that exists.
+    pub fn new(database: Database, table: TableName) -> TableTarget {
+        TableTarget {
+            database,
+            table,
+            create: false,
+            definition: None,
+            types: Vec::new(),
+            mode: Mode::Append,
+            key: Vec::new(),
+            on_duplicate: None,
+            load_id: None,
+            non_data_nodes: false,
+            hooks: Hooks::default(),
+            pre_sql_commits: false,
+            wire: WireOptions::default(),
+        }
+    }
+}
+
+/// What becomes of the rows that a table holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Mode {
+    /// They stay.
+    Append,
+    /// They are deleted in the transaction that writes the new ones.
+    Replace,
+    /// The server's TRUNCATE removes them, once every new row is staged.
+    Truncate,
+    /// Those with the key of a new row are updated.
+    Upsert,
+}
+
+/// Which of several rows with one key wins, by source order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnDuplicate {
+    /// The first.
+    First,
+    /// The last.
+    Last,
+}
+
+/// A file of delimited text to write.
+#[derive(Clone, Debug)]
+pub struct FileTarget {
+    /// Its path, or `-` for standard output.
+    pub path: PathBuf,
+    /// Its syntax.
+    pub format: TextFormat,
+    /// Its compression.
+    pub compression: Option<Compression>,
+    /// The level of that, if not the usual one.
+    pub level: Option<u32>,
+    /// Whether to replace a file that exists.
+    pub overwrite: bool,
+}
+
+impl FileTarget {
+    /// CSV with a header, compressed as the path's extension says.
+    pub fn new(path: impl Into<PathBuf>) -> FileTarget {
+        let path = path.into();
+        let compression = Compression::of_path(&path);
+        FileTarget { path, format: TextFormat::default(), compression, level: None, overwrite: false }
+    }
+}
+
+/// What holds for any source and target.
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Connections to each database.
+    pub streams: NonZeroUsize,
+    /// Threads that scan, check and encode.
+    pub threads: NonZeroUsize,
+    /// The most that is held between reader and writer. A record larger than that is still held whole.
+    pub buffer_bytes: usize,
+    /// Changes to values that are allowed.
+    pub leniency: Leniency,
+    /// How many rows may be rejected.
+    pub max_rejects: RejectLimit,
+    /// A file, or a folder to put one in, for the rejected records.
+    pub rejects: Option<PathBuf>,
+    /// A file, or a folder to put one in, for the reasons.
+    pub exceptions: Option<PathBuf>,
+    /// The number of rows that must be written.
+    pub expect_rows: Option<u64>,
+    /// The fewest rows that must be written: by default 1 when they take the place of others, and else 0.
+    pub min_rows: Option<u64>,
+    /// How often to start again after a failure that committed nothing and may pass.
+    pub retries: u32,
+    /// When to give up.
+    pub timeout: Option<Duration>,
+    /// Whether only to say what would be run.
+    pub dry_run: bool,
+}
+
+impl Default for Options {
+    fn default() -> Options {
+        Options {
+            streams: NonZeroUsize::MIN,
+            threads: std::thread::available_parallelism().unwrap_or(NonZeroUsize::MIN),
+            buffer_bytes: 32 << 20,
+            leniency: Leniency::default(),
+            max_rejects: RejectLimit::Rows(0),
+            rejects: None,
+            exceptions: None,
+            expect_rows: None,
+            min_rows: None,
+            retries: 3,
+            timeout: None,
+            dry_run: false,
+        }
+    }
+}
+
+/// How many rows a job may reject and still commit.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum RejectLimit {
+    /// So many.
+    Rows(u64),
+    /// So many in a hundred of those that were not skipped. It is judged at the end.
+    Percent(f64),
+    /// Any number.
+    Unlimited,
+}
+
+impl RejectLimit {
+    pub(crate) fn allows_any(self) -> bool {
+        self != RejectLimit::Rows(0) && self != RejectLimit::Percent(0.0)
+    }
+
+    /// The limit, if it is known before the end.
+    pub(crate) fn rows(self) -> Option<u64> {
+        match self {
+            RejectLimit::Rows(rows) => Some(rows),
+            _ => (!self.allows_any()).then_some(0),
+        }
+    }
+}
+
+impl FromStr for RejectLimit {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<RejectLimit, Self::Err> {
+        let limit = match text.strip_suffix('%') {
+            Some(share) => share.parse().ok().filter(|share| (0.0..=100.0).contains(share)).map(RejectLimit::Percent),
+            None if text == "unlimited" => Some(RejectLimit::Unlimited),
+            None => text.parse().ok().map(RejectLimit::Rows),
+        };
+        limit.ok_or("expected a number of rows, a percentage such as 0.5%, or unlimited")
+    }
+}

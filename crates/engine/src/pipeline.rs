@@ -1,0 +1,107 @@
+//! Spreads the chunks of a source over threads, and hands back their results in source order.
+//!
+//! The threads take turns at the source, so a chunk is worked on by the core that read it, while it is still in cache.
+
+use std::sync::{Arc, Mutex};
+
+use tokio::sync::{mpsc, oneshot};
+
+use crate::control::lock;
+use crate::error::Result;
+use crate::source::{Chunk, Chunks};
+use crate::{Error, Options};
+
+/// What one thread does to each chunk that it takes.
+pub(crate) trait Work: Send + 'static {
+    type Output: Send;
+    fn work(&mut self, chunk: &Chunk, bytes: &[u8]) -> Result<Self::Output>;
+}
+
+/// How the buffer that the user allows is divided.
+#[derive(Clone, Copy)]
+pub(crate) struct Budget {
+    pub(crate) chunk_bytes: usize,
+    pub(crate) queued_chunks: usize,
+    pub(crate) threads: usize,
+}
+
+impl Budget {
+    /// `growth` is how many times its size a chunk can take up once it is encoded.
+    pub(crate) fn new(options: &Options, growth: usize) -> Budget {
+        // Enough that waking a thread costs little beside the work, and no more, since caches are small.
+        const BEST_CHUNK_BYTES: usize = 512 * 1024;
+        const LEAST_USEFUL_CHUNK_BYTES: usize = 16 * 1024;
+        let threads = options.threads.get().min(options.buffer_bytes / (4 * LEAST_USEFUL_CHUNK_BYTES)).max(1);
+        let queued_chunks = 2 * threads + 2;
+        let held = threads + growth * (queued_chunks + options.streams.get());
+        Budget { chunk_bytes: (options.buffer_bytes / held).clamp(1, BEST_CHUNK_BYTES), queued_chunks, threads }
+    }
+}
+
+/// The end is a result like any other, so that threads that die cannot pass for the end of the data.
+type Promise<T> = oneshot::Receiver<Result<Option<T>>>;
+
+/// Dropping it ends the threads, each after its present chunk.
+pub(crate) struct Pipeline<T> {
+    queue: mpsc::Receiver<Promise<T>>,
+    awaited: Option<Promise<T>>,
+    is_done: bool,
+}
+
+struct Turn<T> {
+    chunks: Box<dyn Chunks>,
+    queue: mpsc::Sender<Promise<T>>,
+}
+
+impl<T: Send + 'static> Pipeline<T> {
+    pub(crate) fn start<W: Work<Output = T>>(
+        chunks: Box<dyn Chunks>,
+        budget: Budget,
+        mut worker: impl FnMut() -> Result<W>,
+    ) -> Result<Pipeline<T>> {
+        let (sender, queue) = mpsc::channel(budget.queued_chunks);
+        let turn = Arc::new(Mutex::new(Some(Turn { chunks, queue: sender })));
+        for _ in 0..budget.threads {
+            let (turn, worker) = (turn.clone(), worker()?);
+            let thread = std::thread::Builder::new().name("bulkwire-worker".into());
+            thread.spawn(move || run(&turn, worker, budget.chunk_bytes)).map_err(Error::data)?;
+        }
+        Ok(Pipeline { queue, awaited: None, is_done: false })
+    }
+
+    /// The next chunk's result. Cancel-safe.
+    pub(crate) async fn next(&mut self) -> Result<Option<T>> {
+        let broken = || Error::data("a worker thread ended unexpectedly");
+        if self.is_done {
+            return Ok(None);
+        }
+        let promise = match &mut self.awaited {
+            Some(promise) => promise,
+            awaited => awaited.insert(self.queue.recv().await.ok_or_else(broken)?),
+        };
+        let result = promise.await;
+        self.awaited = None;
+        let output = result.map_err(|_| broken())??;
+        self.is_done = output.is_none();
+        Ok(output)
+    }
+}
+
+fn run<W: Work>(shared: &Mutex<Option<Turn<W::Output>>>, mut worker: W, chunk_bytes: usize) {
+    let mut bytes = Vec::new();
+    loop {
+        let (result, promise) = oneshot::channel();
+        let chunk = {
+            let mut guard = lock(shared);
+            let Some(mut turn) = guard.take() else { return };
+            if turn.queue.blocking_send(promise).is_err() {
+                return;
+            }
+            let chunk = turn.chunks.next(chunk_bytes, &mut bytes);
+            *guard = matches!(chunk, Ok(Some(_))).then_some(turn);
+            chunk
+        };
+        // No one listens once the job has failed.
+        let _ = result.send(chunk.and_then(|chunk| chunk.map(|chunk| worker.work(&chunk, &bytes)).transpose()));
+    }
+}

@@ -1,0 +1,31 @@
+//! The option that would settle each fault.
+
+use bulkwire_core::{Fault, Type};
+
+pub(crate) fn hint_for(fault: &Fault, is_file: bool) -> Option<&'static str> {
+    Some(match fault {
+        Fault::TooLong { .. } => "widen the column, or cut the value with --truncate-strings",
+        Fault::TooPrecise { .. } => "give the column more digits, or allow --round",
+        Fault::NulCharacter { .. } => "--drop-nul takes such characters out",
+        Fault::NotLatin9(_) => "make the column NVARCHAR",
+        _ if !is_file => return None,
+        Fault::FieldCount { found, expected } if found < expected => "--fill-missing makes missing fields NULL",
+        Fault::FieldCount { .. } => "a value that holds the delimiter must be in quotes",
+        Fault::TextAfterQuote { .. } => {
+            "a quote inside quotes must be doubled, unless --escape or --quote says otherwise"
+        }
+        Fault::OnlyDelimiters => "--empty-rows skip leaves such records out, and --empty-rows load takes them as rows",
+        Fault::NotUtf8 { .. } => "name the file's encoding, as in --encoding windows-1252",
+        Fault::NumberMarks { .. } => "say what they mean, with --decimal-comma or --thousands",
+        Fault::AmbiguousDate { .. } => "give its order, as in --date-format DD/MM/YYYY",
+        Fault::UnexpectedZone { .. } => "name the zone that the column's times are in, as in --timezone UTC",
+        Fault::MissingZone { .. } => "name the zone that the file's times are in, as in --timezone UTC",
+        Fault::ClockChange { .. } => "write that time with its offset",
+        Fault::Invalid { ty: Type::Binary { .. }, .. } => "binary values are read as hex digits after \\x or 0x",
+        Fault::Invalid { ty: Type::Date | Type::Timestamp { .. } | Type::TimestampTz { .. }, .. } => {
+            "--date-format reads other forms of dates, and --null names the text that means NULL"
+        }
+        Fault::Invalid { .. } => "if that text means NULL, say so with --null or --column-null",
+        Fault::UnnamedField { .. } | Fault::Null | Fault::OutOfRange { .. } => return None,
+    })
+}

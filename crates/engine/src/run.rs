@@ -1,0 +1,178 @@
+//! A job from start to summary: checks, attempts, clearing up, and the verdict.
+
+use std::time::{Duration, Instant};
+
+use bulkwire_staging::Input;
+use futures_util::FutureExt;
+
+use crate::attempt::{Attempt, Outcome, State};
+use crate::books::Books;
+use crate::control::{blocking, lock};
+use crate::database::Connector;
+use crate::error::Result;
+use crate::rejects::{RejectPaths, Rejects};
+use crate::source::Inputs;
+use crate::{Control, Error, Job, Source, Status, Summary, Target, file, table, text};
+
+/// Vertica allows 50 sessions a node by default, and older Netezzas 31 transactions that write.
+const MAX_STREAMS: usize = 256;
+
+impl Job {
+    /// Runs the job.
+    pub async fn run(&self, control: &Control) -> Summary {
+        let started = Instant::now();
+        let mut state = State {
+            summary: Summary::new(None),
+            outcome: Outcome::NotCommitted,
+            is_past_return: false,
+            early_steps_done: 0,
+            created_table: None,
+            staging_table: None,
+            way_to_finish: None,
+        };
+        state.summary.target = match &self.target {
+            Target::Table(target) => target.table.to_string(),
+            Target::File(target) => target.path.display().to_string(),
+        };
+        let deadline = async {
+            if let Some(timeout) = self.options.timeout {
+                tokio::time::sleep(timeout).await;
+                control.stop(format!("the job did not finish within its timeout of {timeout:?}"));
+            }
+            std::future::pending().await
+        };
+        let result = tokio::select! {
+            result = self.run_attempts(control, &mut state) => result,
+            never = deadline => never,
+        };
+        Summary { seconds: started.elapsed().as_secs_f64(), ..self.verdict(state, result.err()) }
+    }
+
+    /// Refuses what can be seen to be wrong without a connection.
+    fn check(&self) -> Result<()> {
+        if self.options.streams.get() > MAX_STREAMS {
+            return Err(Error::usage(format!("--streams can be {MAX_STREAMS} at most")));
+        }
+        match &self.source {
+            Source::Files(files) if files.paths.is_empty() => return Err(Error::usage("no file is named")),
+            Source::Files(files) => text::check_syntax(&files.format)?,
+            Source::Database(database) => database.hooks.refuse_transaction_control()?,
+        }
+        match &self.target {
+            Target::Table(target) => table::check(target),
+            Target::File(target) => file::check(target),
+        }
+    }
+
+    async fn list_files(&self) -> Result<(Inputs, RejectPaths)> {
+        let (paths, skip_last) = match &self.source {
+            Source::Files(files) => (files.paths.clone(), files.skip_last),
+            Source::Database(_) => (Vec::new(), 0),
+        };
+        let list = blocking(move || Ok(Input::expand(&paths)?)).await?;
+        let (label, output) = match &self.target {
+            Target::Table(target) => (target.table.table.text.as_str(), None),
+            Target::File(target) => ("unload", Some(target.path.as_path())),
+        };
+        let reject_paths = RejectPaths::new(&self.options, label, &list, output, skip_last)?;
+        Ok((Inputs { list, is_spent: false }, reject_paths))
+    }
+
+    async fn run_attempts(&self, control: &Control, state: &mut State) -> Result<()> {
+        self.check()?;
+        let (mut inputs, reject_paths) = control.unless_stopped(self.list_files()).await?;
+        let source = if let Source::Database(source) = &self.source { Some(source) } else { None };
+        let source_connector = source.map(|source| Connector::new(&source.database));
+        let target = if let Target::Table(target) = &self.target { Some(&**target) } else { None };
+        let target_connector = target.map(|target| Connector::new(&target.database));
+
+        let result = loop {
+            state.summary.attempts += 1;
+            // Once the rows are in, an attempt only finishes the post-SQL, and has no rows to account for.
+            let moves_rows = state.outcome == Outcome::NotCommitted && !self.options.dry_run;
+            let books = match Rejects::new(self.options.max_rejects, moves_rows.then_some(&reject_paths)) {
+                Ok(rejects) => Books::new(rejects),
+                Err(error) => break Err(error),
+            };
+            let attempt =
+                Attempt { job: self, control, books: &books, source_database: source.zip(source_connector.as_ref()) };
+            control.step("connecting");
+            let work = async {
+                match (&self.target, &target_connector) {
+                    (Target::Table(target), Some(connector)) => {
+                        table::load(attempt, target, connector, &mut inputs, state).await
+                    }
+                    (Target::File(target), _) => file::unload(attempt, target, state).await,
+                    (Target::Table(_), None) => unreachable!("a table has a connector"),
+                }
+            };
+            let result = control.unless_stopped(work).await;
+            if moves_rows && state.outcome != Outcome::AlreadyLoaded {
+                books.report(&mut state.summary);
+                state.summary.bytes_read = control.bytes_read();
+            }
+            let Err(error) = result else { break Ok(()) };
+
+            control.step("rolling back");
+            for connector in source_connector.iter().chain(&target_connector) {
+                connector.cancel_all().await;
+            }
+            let Some(pause) = self.pause_before_retry(&error, state, &inputs) else {
+                if lock(&books.rejects).count() > 0
+                    && let Err(error) = books.write_rejects(self, &mut state.summary).await
+                {
+                    state.summary.warnings.push(format!("the rejects could not be written: {error}"));
+                }
+                break Err(error);
+            };
+            control.note(format!("{error}; trying again in {:.1} s", pause.as_secs_f64()));
+            if let Err(stopped) = control.unless_stopped(tokio::time::sleep(pause).map(Ok)).await {
+                break Err(stopped);
+            }
+        };
+        if let Some(connector) = &target_connector {
+            table::clear_up(connector, state, result.is_err()).await;
+        }
+        result
+    }
+
+    /// The one policy for retries.
+    fn pause_before_retry(&self, error: &Error, state: &State, inputs: &Inputs) -> Option<Duration> {
+        let is_safe = match (state.outcome, &self.target) {
+            (Outcome::NotCommitted, _) => !state.is_past_return && !inputs.is_spent,
+            (Outcome::InDoubt, _) => false,
+            // Only the ledger knows which post-SQL is left.
+            (_, Target::Table(target)) => target.load_id.is_some(),
+            (_, Target::File(_)) => false,
+        };
+        let retries = state.summary.attempts - 1;
+        // Jitter keeps two jobs that conflicted from doing so again.
+        let seconds = (0.25 * 4_f64.powi(retries.min(4) as i32)).min(30.0) * (0.75 + fastrand::f64() / 2.0);
+        (is_safe && error.is_transient() && retries < self.options.retries).then(|| Duration::from_secs_f64(seconds))
+    }
+
+    fn verdict(&self, state: State, error: Option<Error>) -> Summary {
+        let status = match (state.outcome, &error) {
+            (Outcome::InDoubt, _) => Status::Unknown,
+            (Outcome::AlreadyLoaded, None) => Status::AlreadyLoaded,
+            (_, None) if self.options.dry_run => Status::DryRun,
+            (_, None) => Status::Committed,
+            (Outcome::NotCommitted, Some(_)) if state.summary.committed.is_empty() => Status::Failed,
+            (_, Some(_)) => Status::Partial,
+        };
+        let has_load_id = matches!(&self.target, Target::Table(target) if target.load_id.is_some());
+        let error = error.map(|error| match (status, state.way_to_finish) {
+            (Status::Unknown, way_to_finish) => error
+                .within("it is not known whether the rows were committed")
+                .with_hint(way_to_finish.unwrap_or_else(|| match has_load_id {
+                    true => "run the job again: its load id makes that safe".into(),
+                    false => {
+                        "look at the target before you run the job again; with --load-id, a rerun is always safe".into()
+                    }
+                })),
+            (_, Some(way_to_finish)) => error.with_hint(way_to_finish),
+            (_, None) => error,
+        });
+        Summary { status, error, ..state.summary }
+    }
+}

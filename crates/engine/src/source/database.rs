@@ -1,0 +1,356 @@
+//! A table or a query as a source.
+
+use std::fs::File;
+use std::io::{BufReader, Read, Seek, Write};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bulkwire_core::csv::Dialect;
+use bulkwire_core::sql::{quote_identifier, quote_identifiers, split_statements};
+use bulkwire_core::{Binding, Column, Identifier, Length, Rules, Table, TextDialect, Type};
+use bulkwire_staging::ByteCount;
+use bytes::Bytes;
+use futures_util::FutureExt;
+use futures_util::future::try_join_all;
+use tokio::sync::mpsc;
+
+use super::columns::{find_column, list, match_names};
+use super::{Chunk, Chunks, Feeding, Part, Parts, Reading, Shape};
+use crate::database::{Connector, Decoders, RowSink, Session, fetch_count};
+use crate::error::{Result, temporary_file};
+use crate::text::header;
+use crate::{Control, DatabaseSource, Error, Options, Selection};
+
+pub(crate) struct DatabaseRows<'a> {
+    pub(crate) session: Box<dyn Session>,
+    connector: &'a Connector,
+    options: &'a Options,
+    control: &'a Control,
+    parts: Parts,
+    query: Query,
+    bindings: Vec<Binding>,
+    /// The result, if it was read ahead of time.
+    spooled: Option<Spool>,
+}
+
+struct Query {
+    table: Option<Table>,
+    /// The user's own SELECT, if it can be sent as it is. Inside another it might lose its order.
+    verbatim: Option<String>,
+    from: String,
+    columns: Vec<Column>,
+    condition: Option<String>,
+    split_by: Option<String>,
+}
+
+/// A piece of SQL that must not be able to end the statement that it goes into.
+fn one_statement(option: &str, sql: &str) -> Result<String> {
+    match &mut split_statements(sql).map_err(|error| Error::from(error).within(option))?[..] {
+        [statement] => Ok(std::mem::take(&mut statement.sql)),
+        _ => Err(Error::usage(format!("{option} must be one piece of SQL, with no ; inside it"))),
+    }
+}
+
+impl Query {
+    async fn describe(source: &DatabaseSource, session: &mut dyn Session) -> Result<Query> {
+        let condition = source.condition.as_deref().map(|sql| one_statement("--where", sql)).transpose()?;
+        let (table, verbatim, from, all) = match &source.selection {
+            Selection::Table(name) => {
+                let missing = || Error::data(format!("{} has no table {name}", source.database));
+                let table = session.describe_table(name).await?.ok_or_else(missing)?;
+                (Some(table.clone()), None, table.name.quoted(), table.columns)
+            }
+            Selection::Query(sql) => {
+                let sql = one_statement("--query", sql)?;
+                let (from, columns) = (format!("({sql}) AS q"), session.describe_query(&sql).await?);
+                (None, Some(sql).filter(|_| source.columns.is_empty() && condition.is_none()), from, columns)
+            }
+        };
+        let find = |name: &Identifier| {
+            let found = find_column(&name.folded(|name| session.fold(name)).text, &all).map(|at| all[at].clone());
+            found.ok_or_else(|| Error::data(format!("the source has no column {name}; its columns are {}", list(&all))))
+        };
+        let split_by = source.split_by.as_ref().map(find).transpose()?;
+        if let Some(column) =
+            split_by.as_ref().filter(|c| !matches!(c.ty, Type::Integer { .. } | Type::Decimal { scale: 0, .. }))
+        {
+            return Err(Error::data(format!(
+                "--split-by needs a column of whole numbers, and {:?} is {}",
+                column.name, column.ty
+            )));
+        }
+        let columns = if source.columns.is_empty() {
+            all.clone()
+        } else {
+            source.columns.iter().map(find).collect::<Result<_>>()?
+        };
+        Ok(Query { table, verbatim, from, columns, condition, split_by: split_by.map(|column| column.name) })
+    }
+
+    /// What follows FROM, for the rows that also meet `part`.
+    fn rows(&self, part: Option<&str>) -> String {
+        let conditions: Vec<_> =
+            self.condition.as_deref().into_iter().chain(part).map(|sql| format!("({sql})")).collect();
+        format!("{}{}{}", self.from, if conditions.is_empty() { "" } else { " WHERE " }, conditions.join(" AND "))
+    }
+
+    fn select(&self, part: Option<&str>) -> String {
+        let names = quote_identifiers(self.columns.iter().map(|column| &column.name));
+        self.verbatim
+            .clone()
+            .filter(|_| part.is_none())
+            .unwrap_or_else(|| format!("SELECT {names} FROM {}", self.rows(part)))
+    }
+
+    /// Conditions of which each row meets exactly one.
+    async fn split(&self, session: &mut dyn Session, parts: usize) -> Result<Option<Vec<String>>> {
+        let by_remainder = |key: &str| {
+            // A remainder takes its dividend's sign, and that of NULL is NULL.
+            (0..parts)
+                .map(|part| format!("COALESCE(ABS(MOD({}, {parts})), 0) = {part}", quote_identifier(key)))
+                .collect()
+        };
+        match (&self.split_by, &self.table) {
+            _ if parts == 1 => Ok(None),
+            (Some(key), _) => Ok(Some(by_remainder(key))),
+            (None, Some(table)) => session.split(table, parts).await,
+            (None, None) => Ok(None),
+        }
+    }
+}
+
+impl<'a> DatabaseRows<'a> {
+    pub(crate) async fn open(
+        source: &DatabaseSource,
+        (connector, mut session): (&'a Connector, Box<dyn Session>),
+        options: &'a Options,
+        control: &'a Control,
+        parts: Parts,
+    ) -> Result<DatabaseRows<'a>> {
+        let query = Query::describe(source, &mut *session).await?;
+        Ok(DatabaseRows { session, connector, options, control, parts, query, bindings: Vec::new(), spooled: None })
+    }
+
+    pub(super) fn shape(&self) -> Shape {
+        let columns = self.query.columns.clone();
+        let key = self.query.table.as_ref().map(|table| table.primary_key.clone()).unwrap_or_default();
+        let has_key = key.iter().all(|name| columns.iter().any(|column| column.name == *name));
+        Shape { columns, key: if has_key { key } else { Vec::new() } }
+    }
+
+    pub(super) fn bind(&mut self, table: &Table) -> Result<Vec<Column>> {
+        let names: Vec<_> = self.query.columns.iter().map(|column| column.name.clone()).collect();
+        let pairs = match_names(&names, table, false)
+            .map_err(|error| error.with_hint("--columns chooses the columns to read, and --query can rename them"))?;
+        Ok(self.bind_to(pairs.into_iter().map(|(column, source)| (source, table.columns[column].clone()))))
+    }
+
+    /// Matches the source with a file, which takes every value as it is, with text in UTF-8.
+    pub(crate) fn bind_to_file(&mut self) -> Vec<Column> {
+        let columns: Vec<_> = self.query.columns.iter().map(for_file).collect();
+        self.bind_to(columns.into_iter().enumerate())
+    }
+
+    fn bind_to(&mut self, columns: impl Iterator<Item = (usize, Column)>) -> Vec<Column> {
+        self.bindings = columns.map(|(source, column)| Binding { source, column, date_format: None }).collect();
+        self.bindings.iter().map(|binding| binding.column.clone()).collect()
+    }
+
+    /// The statements that read the rows.
+    pub(crate) async fn statements(&mut self) -> Result<Vec<String>> {
+        Ok(match self.query.split(&mut *self.session, self.options.streams.get()).await? {
+            Some(parts) => parts.iter().map(|part| self.query.select(Some(part))).collect(),
+            None => vec![self.query.select(None)],
+        })
+    }
+
+    /// Reads all the rows now, through another session, into a temporary file.
+    pub(crate) async fn read_ahead(&mut self, session: &mut dyn Session) -> Result<()> {
+        let mut spool = Spool { file: tempfile::tempfile().map_err(temporary_file)?, decoders: None };
+        session.unload(&self.query.select(None), &self.query.columns, &mut spool).await?;
+        spool.file.rewind().map_err(temporary_file)?;
+        self.spooled = Some(spool);
+        Ok(())
+    }
+
+    pub(crate) fn start(&mut self) -> (Box<dyn Chunks>, Feeding<'_>) {
+        let name = self.query.table.as_ref().map_or("the query".into(), |table| table.name.to_string());
+        let rules = Rules { leniency: self.options.leniency, ..Rules::default() };
+        let chunks = |pieces| {
+            let (count, parts) = (self.control.start_pass(None), self.parts.clone());
+            let (columns, bindings) = (self.query.columns.clone(), self.bindings.clone());
+            Box::new(ResultChunks { pieces, name, columns, bindings, rules, count, parts, part: None, ordinal: 1 })
+        };
+        match self.spooled.take() {
+            Some(spool) => {
+                (chunks(Pieces::Spooled(BufReader::new(spool.file), spool.decoders)), async { Ok(()) }.boxed())
+            }
+            None => {
+                let (sender, receiver) = mpsc::channel(4);
+                (chunks(Pieces::Live(receiver)), self.read(sender).boxed())
+            }
+        }
+    }
+
+    async fn read(&mut self, pieces: mpsc::Sender<Option<Piece>>) -> Result<()> {
+        let (query, streams) = (&self.query, self.options.streams.get());
+        let sink = || LiveSink { pieces: &pieces, decoders: None, rows: 0 };
+        match query.split(&mut *self.session, streams).await? {
+            None => {
+                if streams > 1 {
+                    self.control.note("the source is read in one stream, since it cannot be split without --split-by");
+                }
+                self.session.unload(&query.select(None), &query.columns, &mut sink()).await?;
+            }
+            Some(parts) => {
+                let mut sessions =
+                    self.connector.connect_streams(&mut *self.session, parts.len(), false, self.control).await?;
+                if let Some(snapshot) = sessions[0].share_snapshot().await? {
+                    try_join_all(sessions[1..].iter_mut().map(|session| session.join_snapshot(&snapshot))).await?;
+                }
+                let reads = sessions.iter_mut().zip(&parts).map(|(session, part)| {
+                    let mut sink = sink();
+                    async move {
+                        session.unload(&query.select(Some(part)), &query.columns, &mut sink).await.map(|()| sink.rows)
+                    }
+                });
+                let read: u64 = try_join_all(reads).await?.iter().sum();
+                let counted = fetch_count(&mut *sessions[0], &query.rows(None)).await?;
+                if read != counted {
+                    return Err(Error::data(format!(
+                        "the streams read {read} rows, but the source has {counted}; it changed meanwhile"
+                    ))
+                    .with_hint("read it with --streams 1, or while nothing writes to it"));
+                }
+            }
+        }
+        // Only this marks the end, so a read that failed cannot pass for a short table.
+        _ = pieces.send(None).await;
+        Ok(())
+    }
+}
+
+pub(crate) fn for_file(column: &Column) -> Column {
+    let ty = if column.ty.is_text() { Type::varchar(Length::Unlimited) } else { column.ty.clone() };
+    Column::new(column.name.clone(), ty)
+}
+
+struct Piece {
+    bytes: Bytes,
+    rows: u64,
+    decoders: Option<Decoders>,
+}
+
+struct LiveSink<'a> {
+    pieces: &'a mpsc::Sender<Option<Piece>>,
+    decoders: Option<Decoders>,
+    rows: u64,
+}
+
+#[async_trait]
+impl RowSink for LiveSink<'_> {
+    fn start(&mut self, _: &[Column], decoders: Decoders) {
+        self.decoders = Some(decoders);
+    }
+
+    async fn rows(&mut self, bytes: Bytes, rows: u64) -> Result<()> {
+        self.rows += rows;
+        if self.pieces.send(Some(Piece { bytes, rows, decoders: self.decoders.clone() })).await.is_err() {
+            // The writing side has failed. Its error is the cause, so wait to be dropped rather than hide it.
+            std::future::pending().await
+        }
+        Ok(())
+    }
+}
+
+struct Spool {
+    file: File,
+    decoders: Option<Decoders>,
+}
+
+#[async_trait]
+impl RowSink for Spool {
+    fn start(&mut self, _: &[Column], decoders: Decoders) {
+        self.decoders = Some(decoders);
+    }
+
+    async fn rows(&mut self, bytes: Bytes, rows: u64) -> Result<()> {
+        let head = [bytes.len() as u64, rows].map(u64::to_le_bytes).concat();
+        self.file.write_all(&head).and_then(|()| self.file.write_all(&bytes)).map_err(temporary_file)
+    }
+}
+
+enum Pieces {
+    Live(mpsc::Receiver<Option<Piece>>),
+    Spooled(BufReader<File>, Option<Decoders>),
+}
+
+impl Pieces {
+    fn next(&mut self) -> Result<Option<Piece>> {
+        match self {
+            Pieces::Live(receiver) => receiver.blocking_recv().ok_or_else(|| Error::data("the read broke off")),
+            Pieces::Spooled(file, decoders) => {
+                let mut read = || {
+                    if std::io::BufRead::fill_buf(file)?.is_empty() {
+                        return Ok(None);
+                    }
+                    let mut head = [[0; 8]; 2];
+                    file.read_exact(head.as_flattened_mut())?;
+                    let [len, rows] = head.map(u64::from_le_bytes);
+                    let mut bytes = vec![0; len as usize];
+                    file.read_exact(&mut bytes)?;
+                    Ok(Some(Piece { bytes: bytes.into(), rows, decoders: decoders.clone() }))
+                };
+                read().map_err(temporary_file)
+            }
+        }
+    }
+}
+
+struct ResultChunks {
+    pieces: Pieces,
+    name: String,
+    columns: Vec<Column>,
+    bindings: Vec<Binding>,
+    rules: Rules,
+    count: ByteCount,
+    parts: Parts,
+    part: Option<Arc<Part>>,
+    ordinal: u64,
+}
+
+impl ResultChunks {
+    fn part(&self, decoders: Decoders) -> Arc<Part> {
+        let top = header(&TextDialect::csv(), &self.columns);
+        let reading = Reading {
+            is_file: false,
+            decoders,
+            fields: self.columns.len(),
+            bindings: self.bindings.clone(),
+            rules: self.rules.clone(),
+            dialect: Dialect::default(),
+            top,
+            first_line: 1,
+            is_transcoded: false,
+            trailing_fields: 0,
+            reject_dialect: TextDialect::csv(),
+        };
+        self.parts.add(Part { name: self.name.clone(), input: None, ordinal_base: 0, reading: Arc::new(reading) })
+    }
+}
+
+impl Chunks for ResultChunks {
+    fn next(&mut self, _: usize, bytes: &mut Vec<u8>) -> Result<Option<Chunk>> {
+        let Some(piece) = self.pieces.next()? else { return Ok(None) };
+        let part = match (&self.part, piece.decoders) {
+            (Some(part), _) => part.clone(),
+            (None, Some(decoders)) => self.part.insert(self.part(decoders)).clone(),
+            (None, None) => return Err(Error::data("the server sent rows before it described them")),
+        };
+        bytes.clear();
+        bytes.extend_from_slice(&piece.bytes);
+        self.count.add(bytes.len() as u64);
+        self.ordinal += piece.rows;
+        Ok(Some(Chunk { part, ordinal: self.ordinal - piece.rows, offset: 0, skipped: 0 }))
+    }
+}

@@ -1,0 +1,272 @@
+//! Files of delimited text as a source.
+
+use std::sync::Arc;
+
+use bulkwire_core::csv::{CsvDecoder, Layout, OnlyDelimiters};
+use bulkwire_core::{Binding, Column, Cursor, Identifier, Rules, Table, TableName, Type};
+use bulkwire_staging::{ByteCount, Input, TextReader};
+
+use super::columns::{find_column, list};
+use super::head::{Finder, Head};
+use super::infer::infer_types;
+use super::sample::Sample;
+use super::{Chunk, Chunks, Part, Parts, Reading, Shape, sniff};
+use crate::control::blocking;
+use crate::error::Result;
+use crate::text::text_dialect;
+use crate::{Control, Error, FileSource, Options};
+
+/// A job's files, from one attempt to the next.
+#[derive(Default)]
+pub(crate) struct Inputs {
+    pub(crate) list: Vec<Input>,
+    /// Whether a stream among them has been opened, so that they cannot be read again.
+    pub(crate) is_spent: bool,
+}
+
+pub(crate) struct FileRows<'a> {
+    source: &'a FileSource,
+    inputs: &'a mut Inputs,
+    options: &'a Options,
+    control: &'a Control,
+    parts: Parts,
+    bound: Option<Box<FileChunks>>,
+}
+
+impl<'a> FileRows<'a> {
+    pub(crate) fn new(
+        source: &'a FileSource,
+        inputs: &'a mut Inputs,
+        options: &'a Options,
+        control: &'a Control,
+        parts: Parts,
+    ) -> FileRows<'a> {
+        FileRows { source, inputs, options, control, parts, bound: None }
+    }
+
+    pub(super) async fn shape(&mut self) -> Result<Shape> {
+        self.control.step("finding column types");
+        let (inputs, source) = (self.inputs.list.clone(), self.source.clone());
+        let names;
+        (self.inputs.list, names) = blocking(move || {
+            let inputs = inputs.iter().map(Input::spooled).collect::<Result<Vec<_>, _>>()?;
+            let first = inputs.iter().find(|input| input.bytes() > Some(0)).unwrap_or(&inputs[0]);
+            let sample = Sample::read(&mut open(first, &source, ByteCount::default())?, &source)?;
+            let names = sniff::column_names(&sample, &source).map_err(|error| within(error, first))?;
+            Ok((inputs, names))
+        })
+        .await?;
+
+        let mut columns: Vec<_> = names.into_iter().map(|name| Column::new(name, Type::TEXT)).collect();
+        let name = TableName { database: None, schema: None, table: Identifier::bare("the first file") };
+        let table = Table { name, columns: columns.clone(), primary_key: Vec::new() };
+        let chunks = Box::new(self.open_first(table, Parts::default()).await?);
+        let types = infer_types(chunks, columns.len(), self.options, self.control).await?;
+        columns.iter_mut().zip(types).for_each(|(column, ty)| column.ty = ty);
+        Ok(Shape { columns, key: Vec::new() })
+    }
+
+    pub(super) async fn bind(&mut self, table: &Table) -> Result<Vec<Column>> {
+        let chunks = self.open_first(table.clone(), self.parts.clone()).await?;
+        let filled = |column: &Column| match &chunks.last_reading {
+            Some(reading) => reading.bindings.iter().any(|binding| binding.column.name == column.name),
+            None => !column.generated,
+        };
+        let columns = table.columns.iter().filter(|column| filled(column)).cloned().collect();
+        self.bound = Some(Box::new(chunks));
+        Ok(columns)
+    }
+
+    pub(super) fn start(&mut self) -> Result<Box<dyn Chunks>> {
+        Ok(self.bound.take().ok_or_else(|| Error::data("the files were not matched with a table"))?)
+    }
+
+    async fn open_first(&mut self, table: Table, parts: Parts) -> Result<FileChunks> {
+        let (source, total_bytes) =
+            (self.source.clone(), self.inputs.list.iter().map(Input::bytes).sum::<Option<u64>>());
+        self.inputs.is_spent = total_bytes.is_none();
+        let mut chunks = FileChunks {
+            rules: Rules { spelling: source.spelling.clone(), leniency: self.options.leniency, blank_is_null: true },
+            may_be_empty: source.format.header == Some(false) || self.options.min_rows == Some(0),
+            count: self.control.start_pass(total_bytes),
+            inputs: self.inputs.list.clone().into_iter(),
+            source,
+            table,
+            parts,
+            open: None,
+            last_reading: None,
+            ordinal_base: 0,
+            skipped: 0,
+        };
+        blocking(move || chunks.open_next().map(|()| chunks)).await
+    }
+}
+
+fn open(input: &Input, source: &FileSource, count: ByteCount) -> Result<TextReader> {
+    let mut reader = input.open(source.encoding, count)?;
+    reader.drop_last_lines(source.skip_last);
+    Ok(reader)
+}
+
+/// Puts the file's name before a message, which may start with a line's number.
+fn within(error: Error, input: &Input) -> Error {
+    let joined = Error::data(format!(
+        "{}{} {error}",
+        input.name(),
+        if error.to_string().starts_with("line ") { "," } else { ":" }
+    ));
+    error.hint().into_iter().fold(joined, Error::with_hint)
+}
+
+struct FileChunks {
+    source: FileSource,
+    rules: Rules,
+    table: Table,
+    may_be_empty: bool,
+    inputs: std::vec::IntoIter<Input>,
+    count: ByteCount,
+    parts: Parts,
+    open: Option<(TextReader, Arc<Part>)>,
+    last_reading: Option<Arc<Reading>>,
+    ordinal_base: u64,
+    /// Lines that were left out since the last chunk.
+    skipped: u64,
+}
+
+impl FileChunks {
+    /// Opens the next file that is not empty, if there is one.
+    fn open_next(&mut self) -> Result<()> {
+        self.open = None;
+        while let Some(input) = self.inputs.next() {
+            let mut reader = open(&input, &self.source, self.count.clone())?;
+            let sample = Sample::read(&mut reader, &self.source)?;
+            if sample.first_filled_line().is_none() && !self.may_be_empty {
+                return Err(Error::data(format!("{}: the file is empty, without even a header", input.name()))
+                    .with_hint("if that is as it should be, pass --min-rows 0"));
+            }
+            if sample.text.is_empty() {
+                continue;
+            }
+            let finder = Finder { sample: &sample, source: &self.source, table: &self.table, rules: &self.rules };
+            let head = finder.find().map_err(|error| within(error, &input))?;
+            let reading =
+                self.reading(&head, &sample, reader.is_transcoded()).map_err(|error| within(error, &input))?;
+            reader.skip_to(head.first_row.offset, head.first_row.line);
+            self.skipped += head.skipped;
+            self.last_reading = Some(reading.clone());
+            let part = Part { name: input.name().into(), input: Some(input), ordinal_base: self.ordinal_base, reading };
+            self.open = Some((reader, self.parts.add(part)));
+            break;
+        }
+        Ok(())
+    }
+
+    fn reading(&self, head: &Head, sample: &Sample, is_transcoded: bool) -> Result<Arc<Reading>> {
+        let top = &sample.text[..head.first_row.offset];
+        let columns: Vec<_> = head.pairs.iter().map(|(column, _)| self.table.columns[*column].clone()).collect();
+        if let Some(last) = &self.last_reading {
+            let syntax = (head.dialect, head.trailing_fields, is_transcoded);
+            if last.top == top && (last.dialect, last.trailing_fields, last.is_transcoded) == syntax {
+                return Ok(last.clone());
+            }
+            let before: Vec<_> = last.bindings.iter().map(|binding| binding.column.clone()).collect();
+            if before != columns {
+                let message =
+                    format!("it has the columns {}, where the files before it have {}", list(&columns), list(&before));
+                return Err(Error::data(message).with_hint("load it in a job of its own"));
+            }
+        }
+
+        let index_of = |option: &str, name: &str| {
+            find_column(name, &columns)
+                .ok_or_else(|| Error::data(format!("{option} names {name:?}, which is not a column that is loaded")))
+        };
+        let bind = |(column, (_, field)): (&Column, &(usize, usize))| Binding {
+            source: *field,
+            column: column.clone(),
+            date_format: None,
+        };
+        let mut bindings: Vec<_> = columns.iter().zip(&head.pairs).map(bind).collect();
+        for (name, format) in &self.source.column_date_formats {
+            bindings[index_of("--column-date-format", name)?].date_format = Some(format.clone());
+        }
+
+        let null = self.source.format.null.clone().unwrap_or_default();
+        let mut layout = Layout::new(head.fields);
+        layout.fields.iter_mut().for_each(|field| field.null = null.clone().into_bytes());
+        for (name, null) in &self.source.column_nulls {
+            layout.fields[bindings[index_of("--column-null", name)?].source].null = null.clone().into_bytes();
+        }
+        let cannot_be_row = columns.iter().any(|column| !column.nullable);
+        let only_delimiters = if cannot_be_row { OnlyDelimiters::Skip } else { OnlyDelimiters::Reject };
+        layout.only_delimiters = self.source.only_delimiters.unwrap_or(only_delimiters);
+        (layout.trailing_fields, layout.fill_missing) = (head.trailing_fields, self.source.fill_missing);
+
+        let dialect = head.dialect;
+        Ok(Arc::new(Reading {
+            is_file: true,
+            decoders: Arc::new(move || Box::new(CsvDecoder::new(dialect, layout.clone()))),
+            fields: head.fields,
+            bindings,
+            rules: self.rules.clone(),
+            dialect,
+            top: top.to_vec(),
+            first_line: head.first_row.line,
+            is_transcoded,
+            trailing_fields: head.trailing_fields,
+            reject_dialect: text_dialect(dialect.delimiter, dialect.quote, dialect.escape, null),
+        }))
+    }
+}
+
+impl Chunks for FileChunks {
+    fn next(&mut self, target_bytes: usize, bytes: &mut Vec<u8>) -> Result<Option<Chunk>> {
+        while let Some((reader, part)) = &mut self.open {
+            let (part, offset) = (part.clone(), reader.offset());
+            let line = reader.next_chunk(&part.reading.dialect, target_bytes, bytes)?;
+            if line.is_none() {
+                self.skipped += reader.lines_dropped();
+                self.ordinal_base += reader.line() - 1;
+                self.open_next()?;
+            }
+            // A chunk without bytes can still carry the count of skipped lines.
+            if line.is_some() || self.skipped > 0 {
+                let (ordinal, skipped) = (part.ordinal_base + line.unwrap_or(1), std::mem::take(&mut self.skipped));
+                return Ok(Some(Chunk { part, ordinal, offset, skipped }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// Finds records of a file again, by rising line.
+pub(crate) struct Rereader {
+    pub(crate) part: Arc<Part>,
+    reader: TextReader,
+    chunk: Vec<u8>,
+    /// How much of the chunk lies before the next record, and that record's line.
+    passed: (usize, u64),
+}
+
+impl Rereader {
+    /// `None` if the part cannot be read again.
+    pub(crate) fn open(part: &Arc<Part>, source: &FileSource) -> Option<Rereader> {
+        let input = part.input.as_ref().filter(|input| input.bytes().is_some() && input.check_unchanged().is_ok())?;
+        let mut reader = open(input, source, ByteCount::default()).ok()?;
+        let top_bytes = part.reading.top.len();
+        reader.peek(top_bytes).ok().filter(|(text, _)| text.len() >= top_bytes)?;
+        reader.skip_to(top_bytes, part.reading.first_line);
+        Some(Rereader { part: part.clone(), reader, chunk: Vec::new(), passed: (0, 0) })
+    }
+
+    pub(crate) fn record(&mut self, ordinal: u64) -> Option<Vec<u8>> {
+        let (line, dialect) = (ordinal - self.part.ordinal_base, self.part.reading.dialect);
+        while self.reader.line() <= line {
+            self.passed = (0, self.reader.next_chunk(&dialect, 16 * 1024, &mut self.chunk).ok()??);
+        }
+        let mut records = dialect.records(Cursor::new(&self.chunk[self.passed.0..], self.passed.1));
+        let found = records.by_ref().map_while(Result::ok).find(|record| record.line >= line)?;
+        self.passed = (self.chunk.len() - records.rest().bytes.len(), records.rest().line);
+        (found.line == line).then(|| found.raw.to_vec())
+    }
+}

@@ -1,0 +1,203 @@
+//! Finds a file's delimiter, its header and its first row, from the columns that it is to fill.
+
+use bulkwire_core::csv::{Dialect, Record};
+use bulkwire_core::{Batch, Binding, Checker, Column, Limits, Rules, Table, Type, Value};
+
+use super::columns::{find_column, list, match_names};
+use super::sample::{Position, Sample, filled_fields, header_names};
+use crate::error::Result;
+use crate::{Error, FileSource};
+
+/// How far down a header is looked for.
+pub(super) const MAX_TITLE_LINES: usize = 50;
+
+pub(super) struct Head {
+    pub(super) dialect: Dialect,
+    /// For each column that is filled, in the table's order: its index, and that of its field.
+    pub(super) pairs: Vec<(usize, usize)>,
+    pub(super) fields: usize,
+    pub(super) trailing_fields: usize,
+    pub(super) first_row: Position,
+    /// Lines above the first row, but for the header.
+    pub(super) skipped: u64,
+}
+
+/// A line that may be the header.
+struct Candidate<'a> {
+    dialect: Dialect,
+    at: Position,
+    record: Record<'a>,
+    names: Vec<String>,
+    matches: usize,
+}
+
+pub(super) struct Finder<'a> {
+    pub(super) sample: &'a Sample,
+    pub(super) source: &'a FileSource,
+    pub(super) table: &'a Table,
+    pub(super) rules: &'a Rules,
+}
+
+impl<'a> Finder<'a> {
+    pub(super) fn find(&self) -> Result<Head> {
+        let (header, first) = (self.source.format.header, self.sample.first_filled_line());
+        let Some(first) = first.filter(|_| header != Some(false)) else { return self.by_position() };
+        let on_first = self.best_candidate(std::iter::once(first)).ok_or_else(|| self.sample.unreadable())?;
+        if on_first.matches == on_first.names.len() {
+            return self.by_name(on_first);
+        }
+        if header.is_none() && self.starts_with_data(first) {
+            return self.by_position();
+        }
+        let later = self.sample.lines().filter(|line| line.line > first.line).take(MAX_TITLE_LINES);
+        let is_better =
+            |later: &Candidate<'_>| later.matches > on_first.matches && (later.matches > 1 || later.names.len() == 1);
+        match self.best_candidate(later).filter(is_better) {
+            Some(candidate) => self.check_title(&candidate).and_then(|()| self.by_name(candidate)),
+            None if on_first.matches > 0 => self.by_name(on_first),
+            None => Err(self.no_header(&on_first)),
+        }
+    }
+
+    /// The earliest of those that name the most columns, and then have the most fields.
+    fn best_candidate(&self, lines: impl Iterator<Item = Position>) -> Option<Candidate<'a>> {
+        let candidate = |dialect: &Dialect, at| {
+            let record = self.sample.records(dialect, at).next()?;
+            let names = header_names(&record, self.source);
+            // With the wrong delimiter the line is one field, which but for its punctuation might be a column's name.
+            let has_delimiter =
+                |name: &&String| self.sample.dialects.iter().any(|d| name.contains(char::from(d.delimiter)));
+            let is_whole_line = names.len() == 1 && self.table.columns.len() > 1;
+            let plausible = names.iter().filter(|name| !(is_whole_line && has_delimiter(name)));
+            let matches = plausible.filter(|name| find_column(name, &self.table.columns).is_some()).count();
+            (!record.has_broken_quote).then_some(Candidate { dialect: *dialect, at, record, names, matches })
+        };
+        let all = lines.flat_map(|at| self.sample.dialects.iter().filter_map(move |dialect| candidate(dialect, at)));
+        all.min_by_key(|found| (std::cmp::Reverse(found.matches), found.at.line, std::cmp::Reverse(found.names.len())))
+    }
+
+    fn by_name(&self, header: Candidate<'_>) -> Result<Head> {
+        if header.record.fields.iter().any(|field| str::from_utf8(field).is_err()) {
+            return Err(not_utf8(header.at.line));
+        }
+        let pairs = match_names(&header.names, self.table, self.source.ignore_extra_columns).map_err(|error| {
+            error.within(format!("line {}", header.at.line)).with_hint(
+                "--map FIELD=COLUMN says which column a field fills, and --ignore-extra-columns leaves out the rest",
+            )
+        })?;
+        Ok(Head {
+            dialect: header.dialect,
+            pairs,
+            fields: header.names.len(),
+            trailing_fields: header.record.fields.len() - header.names.len(),
+            first_row: self.sample.after(&header.record, header.at),
+            skipped: header.at.line - 1,
+        })
+    }
+
+    /// The indexes of the columns that a file without a header fills.
+    fn positional_columns(&self) -> Vec<usize> {
+        (0..self.table.columns.len()).filter(|at| !self.table.columns[*at].generated).collect()
+    }
+
+    /// The dialect in which most of the first records have `fields` fields, and whether a delimiter ends each.
+    fn positional_dialect(&self, fields: usize) -> (Dialect, usize) {
+        let judged = self.sample.dialects.iter().map(|dialect| {
+            let records = self.sample.filled_records(dialect, self.sample.start);
+            let has_trailing =
+                |record: &Record<'_>| record.fields.len() == fields + 1 && record.raw_fields[fields].is_empty();
+            let trailing = usize::from(!records.is_empty() && records.iter().all(has_trailing));
+            let fitting = records.iter().filter(|record| record.fields.len() == fields + trailing).count();
+            let most_fields = if fields > 1 { records.iter().map(|record| record.fields.len()).max() } else { None };
+            ((fitting, most_fields), (*dialect, trailing))
+        });
+        // Of equals this takes the last, and so the list is reversed.
+        judged.rev().max_by_key(|(score, _)| *score).map_or((Dialect::default(), 0), |(_, best)| best)
+    }
+
+    fn by_position(&self) -> Result<Head> {
+        if !self.source.map.is_empty() {
+            return Err(Error::data("--map needs a header, and this file has none"));
+        }
+        let columns = self.positional_columns();
+        let (dialect, trailing_fields) = self.positional_dialect(columns.len());
+        let (fields, first_row) = (columns.len(), self.sample.start);
+        let pairs = columns.into_iter().zip(0..).collect();
+        Ok(Head { dialect, pairs, fields, trailing_fields, first_row, skipped: first_row.line - 1 })
+    }
+
+    /// Whether the first record has a number, a date or the like where a header would have a name.
+    fn starts_with_data(&self, first: Position) -> bool {
+        let columns = self.positional_columns();
+        let (dialect, _) = self.positional_dialect(columns.len());
+        let Some(record) = self.sample.records(&dialect, first).next() else { return false };
+        let verdicts = self.typed_verdicts(&record, columns.into_iter().zip(0..));
+        // `y` and `n` are booleans, and names too.
+        verdicts.iter().any(|(ty, fits)| *fits && **ty != Type::Boolean)
+            || (!verdicts.is_empty() && verdicts.iter().all(|(_, fits)| *fits))
+    }
+
+    /// For each filled field whose column is not text: the column's type, and whether the field is a value of it.
+    fn typed_verdicts(
+        &self,
+        record: &Record<'_>,
+        pairs: impl Iterator<Item = (usize, usize)>,
+    ) -> Vec<(&'a Type, bool)> {
+        let verdict = |(column, field): (usize, usize)| {
+            let column = Some(&self.table.columns[column]).filter(|column| !column.ty.is_text())?;
+            let text = record.fields.get(field).filter(|text| !text.trim_ascii().is_empty())?;
+            Some((&column.ty, is_value_of(text, column, self.rules)))
+        };
+        pairs.filter_map(verdict).collect()
+    }
+
+    /// Lines above a header are left out, so none of them may look like a row.
+    fn check_title(&self, header: &Candidate<'_>) -> Result<()> {
+        let (names, line) = (&header.names, header.at.line);
+        let pairs =
+            || (0..names.len()).filter_map(|field| Some((find_column(&names[field], &self.table.columns)?, field)));
+        let is_like_row = |record: &Record<'_>| {
+            let verdicts = self.typed_verdicts(record, pairs());
+            record.fields.len() == header.record.fields.len()
+                && verdicts.iter().all(|(_, fits)| *fits)
+                && (!verdicts.is_empty() || 2 * filled_fields(record) > names.len())
+        };
+        let above = self.sample.lines().take_while(|at| at.line < line);
+        match above.filter_map(|at| self.sample.records(&header.dialect, at).next()).find(is_like_row) {
+            Some(row) => Err(Error::data(format!(
+                "line {line} looks like the header, but line {} above it looks like a row",
+                row.line
+            ))
+            .with_hint(format!("--skip {} starts at that header; --no-header takes every line as a row", line - 1))),
+            None => Ok(()),
+        }
+    }
+
+    fn no_header(&self, first: &Candidate<'_>) -> Error {
+        let line = first.at.line;
+        if str::from_utf8(first.record.raw).is_err() || first.record.raw.contains(&0) {
+            return not_utf8(line);
+        }
+        let (table, columns) = (&self.table.name, list(&self.table.columns));
+        let doubt = if self.source.format.header.is_none() { ", and is not plainly a row" } else { "" };
+        Error::data(format!("line {line} names no column of {table} ({columns}){doubt}")).with_hint(
+            "if it is a row, pass --no-header; if it is a header, pass --map FIELD=COLUMN, or --skip 1 --no-header to \
+             go by position; --delimiter names an unusual delimiter",
+        )
+    }
+}
+
+pub(super) fn not_utf8(line: u64) -> Error {
+    Error::data(format!("line {line} is not UTF-8 text"))
+        .with_hint("name the file's encoding, as in --encoding windows-1252")
+}
+
+fn is_value_of(text: &[u8], column: &Column, rules: &Rules) -> bool {
+    let mut batch = Batch::default();
+    batch.reset([&Type::TEXT]);
+    batch.push_row(1, &[Value::Text(text)]);
+    let binding = Binding { source: 0, column: column.clone(), date_format: None };
+    Checker::with_rules(vec![binding], Limits::NONE, rules.clone()).check(&mut batch);
+    // A value that is only too large or too precise is still no name.
+    batch.rejects().iter().all(|reject| !matches!(reject.fault, bulkwire_core::Fault::Invalid { .. }))
+}

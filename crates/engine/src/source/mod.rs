@@ -1,0 +1,154 @@
+//! Where rows come from, as chunks of bytes that any thread can decode.
+
+mod columns;
+mod database;
+mod files;
+mod head;
+mod infer;
+mod sample;
+mod sniff;
+
+use std::sync::{Arc, Mutex};
+
+use bulkwire_core::csv::Dialect;
+use bulkwire_core::{Binding, Column, DecodeError, Rules, Table, TextDialect, Type};
+use bulkwire_staging::Input;
+pub(crate) use columns::find_column;
+pub(crate) use database::{DatabaseRows, for_file};
+pub(crate) use files::{FileRows, Inputs, Rereader};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+
+use crate::Error;
+use crate::control::lock;
+use crate::database::Decoders;
+use crate::error::Result;
+
+/// A source that is open.
+pub(crate) enum Rows<'a> {
+    Files(FileRows<'a>),
+    Database(Box<DatabaseRows<'a>>),
+}
+
+/// The columns and key of a table that would hold a source's rows.
+pub(crate) struct Shape {
+    pub(crate) columns: Vec<Column>,
+    pub(crate) key: Vec<String>,
+}
+
+impl Rows<'_> {
+    /// For files, this reads them all once.
+    pub(crate) async fn shape(&mut self) -> Result<Shape> {
+        match self {
+            Rows::Files(files) => files.shape().await,
+            Rows::Database(database) => Ok(database.shape()),
+        }
+    }
+
+    /// Matches the source with a table's columns, and returns those that it fills.
+    pub(crate) async fn bind(&mut self, table: &Table) -> Result<Vec<Column>> {
+        match self {
+            Rows::Files(files) => files.bind(table).await,
+            Rows::Database(database) => database.bind(table),
+        }
+    }
+
+    pub(crate) fn start(&mut self) -> Result<(Box<dyn Chunks>, Feeding<'_>)> {
+        match self {
+            Rows::Files(files) => Ok((files.start()?, async { Ok(()) }.boxed())),
+            Rows::Database(database) => Ok(database.start()),
+        }
+    }
+}
+
+/// Work that must be polled for as long as a source's chunks are read.
+pub(crate) type Feeding<'a> = BoxFuture<'a, Result<()>>;
+
+/// Hands out a source's chunks in order. It blocks.
+pub(crate) trait Chunks: Send {
+    /// Replaces `bytes` with whole records, about `target_bytes` of them if that is for us to choose.
+    fn next(&mut self, target_bytes: usize, bytes: &mut Vec<u8>) -> Result<Option<Chunk>>;
+}
+
+/// What is known of a chunk besides its bytes.
+pub(crate) struct Chunk {
+    pub(crate) part: Arc<Part>,
+    /// That of its first record. An ordinal is a line number that counts on from one file to the next, or the number
+    /// of a database's row, so it both orders rows and leads back to each.
+    pub(crate) ordinal: u64,
+    /// Where it starts in its file's text.
+    pub(crate) offset: u64,
+    /// Lines before it that hold no row.
+    pub(crate) skipped: u64,
+}
+
+/// One file, or all that a database gives.
+pub(crate) struct Part {
+    pub(crate) name: String,
+    pub(crate) input: Option<Input>,
+    /// What is added to its line numbers to make them ordinals.
+    pub(crate) ordinal_base: u64,
+    pub(crate) reading: Arc<Reading>,
+}
+
+impl Part {
+    /// Where a record is, for a message.
+    pub(crate) fn place(&self, ordinal: u64) -> String {
+        format!("{}, {} {}", self.name, if self.reading.is_file { "line" } else { "row" }, ordinal - self.ordinal_base)
+    }
+
+    pub(crate) fn decode_error(&self, error: DecodeError) -> Error {
+        let found = Error::data(&error).within(self.place(error.line));
+        if self.reading.is_file {
+            found.with_hint("mend the file there; if its quotes are just text, pass --quote none")
+        } else {
+            found
+        }
+    }
+}
+
+/// How the records of a part become the target's rows. Files that start alike share one.
+pub(crate) struct Reading {
+    pub(crate) is_file: bool,
+    pub(crate) decoders: Decoders,
+    /// The columns of a decoded batch.
+    pub(crate) fields: usize,
+    /// One for each column that the job fills, in the target's order.
+    pub(crate) bindings: Vec<Binding>,
+    pub(crate) rules: Rules,
+    pub(crate) dialect: Dialect,
+    /// All that stands above the first row, so that a file of rejects that starts with it reads like the source.
+    pub(crate) top: Vec<u8>,
+    /// The line of the first row.
+    pub(crate) first_line: u64,
+    /// Whether the source was in another encoding than the UTF-8 that its rejects are in.
+    pub(crate) is_transcoded: bool,
+    /// Empty fields at the end of each record.
+    pub(crate) trailing_fields: usize,
+    /// How to write a reject whose own bytes are not to be had.
+    pub(crate) reject_dialect: TextDialect,
+}
+
+impl Reading {
+    /// Feeds a staging table's last column from [`Batch::add_line_column`](bulkwire_core::Batch::add_line_column).
+    pub(crate) fn ordinal_binding(&self) -> Binding {
+        Binding { source: self.fields, column: Column::new("", Type::BIGINT), date_format: None }
+    }
+}
+
+/// The parts that have been opened, by which an ordinal leads back to its file. Clones share them.
+#[derive(Clone, Default)]
+pub(crate) struct Parts(Arc<Mutex<Vec<Arc<Part>>>>);
+
+impl Parts {
+    fn add(&self, part: Part) -> Arc<Part> {
+        let part = Arc::new(part);
+        lock(&self.0).push(part.clone());
+        part
+    }
+
+    pub(crate) fn holding(&self, ordinal: u64) -> Option<Arc<Part>> {
+        let parts = lock(&self.0);
+        parts[..parts.partition_point(|part| part.ordinal_base < ordinal)].last().cloned()
+    }
+}

@@ -1,0 +1,90 @@
+//! Creates a missing table.
+
+use bulkwire_core::sql::{CreateTable, quote_identifier, quote_identifiers};
+use bulkwire_core::{Column, Table, TableName, Type, TypeName};
+
+use crate::database::{Driver, Session};
+use crate::error::Result;
+use crate::source::{Shape, find_column};
+use crate::{Error, TableTarget};
+
+/// A table that does not exist yet, as it will be, and the statement that creates it.
+pub(super) struct NewTable {
+    pub(super) table: Table,
+    pub(super) statement: String,
+}
+
+/// A type that only the server can judge.
+fn or_other(ty: Option<Type>, name: &TypeName) -> Type {
+    ty.unwrap_or_else(|| Type::Other(name.words.as_str().into()))
+}
+
+impl NewTable {
+    /// The user's own definition, with all its clauses, under the target's name.
+    pub(super) fn defined(definition: &CreateTable, target: &TableTarget, session: &dyn Session) -> NewTable {
+        let columns = definition.columns.iter().map(|column| Column {
+            nullable: column.nullable,
+            has_default: column.has_default,
+            ..Column::new(
+                column.name.folded(|name| session.fold(name)).text,
+                or_other(target.database.driver.parse_type(&column.type_name), &column.type_name),
+            )
+        });
+        let name = target.table.folded(|name| session.fold(name));
+        let statement = format!("CREATE TABLE {} {}", name.quoted(), definition.body);
+        NewTable { table: Table { name, columns: columns.collect(), primary_key: Vec::new() }, statement }
+    }
+
+    /// A table that holds every value of the source's columns.
+    pub(super) fn shaped(shape: Shape, target: &TableTarget, session: &dyn Session) -> Result<NewTable> {
+        let driver = &*target.database.driver;
+        let mut chosen = vec![None; shape.columns.len()];
+        for (name, sql) in &target.types {
+            let unknown = || Error::data(format!("--type names {name:?}, which is not a column of the source"));
+            chosen[find_column(name, &shape.columns).ok_or_else(unknown)?] = Some(sql.clone());
+        }
+        // Names that differ only in case must keep it.
+        let folded = |name: &str| {
+            let alike = shape.columns.iter().filter(|other| other.name.eq_ignore_ascii_case(name));
+            if alike.count() > 1 { name.to_owned() } else { session.fold(name) }
+        };
+        let key: Vec<_> = match &target.key[..] {
+            [] => shape.key.iter().map(|name| folded(name)).collect(),
+            _ => Vec::new(),
+        };
+
+        let (mut columns, mut lines) = (Vec::new(), Vec::new());
+        for (column, chosen) in shape.columns.iter().zip(chosen) {
+            let sql = chosen.map_or_else(|| type_name(driver, column), Ok)?;
+            let (name, type_name) = (folded(&column.name), sql.parse()?);
+            lines.push(format!("{} {sql}{}", quote_identifier(&name), if column.nullable { "" } else { " NOT NULL" }));
+            columns.push(Column {
+                nullable: column.nullable,
+                ..Column::new(name, or_other(driver.parse_type(&type_name), &type_name))
+            });
+        }
+        lines.extend((!key.is_empty()).then(|| format!("PRIMARY KEY ({})", quote_identifiers(&key))));
+        let name = target.table.folded(|name| session.fold(name));
+        let statement = format!("CREATE TABLE {} (\n  {}\n)", name.quoted(), lines.join(",\n  "));
+        Ok(NewTable { table: Table { name, columns, primary_key: key }, statement })
+    }
+}
+
+fn type_name(driver: &dyn Driver, column: &Column) -> Result<String> {
+    driver.type_name(&column.ty).ok_or_else(|| {
+        let (name, product) = (&column.name, driver.settings().product.scheme());
+        Error::data(format!("column {name:?} is {}, and no {product} type holds all of that", column.ty))
+            .with_hint(format!("choose one with --type '{name}=TYPE'; a value that does not fit it is then rejected"))
+    })
+}
+
+/// The column list of a table of our own, in which every column takes NULL.
+pub(super) fn column_list(driver: &dyn Driver, columns: &[Column]) -> Result<String> {
+    let line = |column: &Column| Ok(format!("{} {}", quote_identifier(&column.name), type_name(driver, column)?));
+    Ok(columns.iter().map(line).collect::<Result<Vec<_>>>()?.join(", "))
+}
+
+/// A table of our own in the same schema as `other`.
+pub(super) fn name_beside(other: &TableName, name: &str, session: &dyn Session) -> TableName {
+    TableName { table: bulkwire_core::Identifier::bare(name), ..other.clone() }.folded(|name| session.fold(name))
+}

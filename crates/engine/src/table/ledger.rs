@@ -1,0 +1,179 @@
+//! The table in which a load id is committed together with its rows.
+//!
+//! Neither warehouse enforces a unique key, so rivals are made to conflict instead. Each attempt commits an `open` row
+//! before its transaction, and updates all of the id's rows before its COMMIT. Of any two attempts, the later to begin
+//! sees the other's row, and so must wait for it or fail.
+
+use bulkwire_core::{Column, Length, TableName, Type};
+use bulkwire_staging::Input;
+use sha2::{Digest, Sha256};
+
+use super::create::{column_list, name_beside};
+use crate::database::{Driver, Session, fetch};
+use crate::error::Result;
+use crate::{Error, Source, TableTarget};
+
+const NAME: &str = "bulkwire_loads";
+const VERSION: u32 = 1;
+pub(super) const MAX_ID_BYTES: usize = 200;
+
+pub(super) struct Ledger {
+    name: TableName,
+    id: String,
+    /// The id and the table as SQL literals.
+    key: (String, String),
+    input: String,
+    /// This attempt's own mark.
+    run: String,
+}
+
+/// The record of the run that did the load.
+pub(super) struct Done {
+    pub(super) is_ours: bool,
+    pub(super) post_sql_done: usize,
+}
+
+/// Tells one input from another: files by path, size and time, and a database's rows by how they are selected.
+/// A stream has nothing to go by but its name.
+pub(super) fn identify_input(source: &Source, inputs: &[Input]) -> String {
+    let mut hash = Sha256::new();
+    let mut add = |part: &dyn std::fmt::Display| hash.update(format!("{part}\0"));
+    inputs.iter().for_each(|input| add(&input.identity()));
+    if let Source::Database(source) = source {
+        let settings = source.database.driver.settings();
+        add(&format_args!("{}/{}", settings.product.scheme(), settings.database.as_deref().unwrap_or_default()));
+        match &source.selection {
+            crate::Selection::Table(table) => add(&table.quoted()),
+            crate::Selection::Query(query) => add(&query.trim()),
+        }
+        source.columns.iter().for_each(|column| add(&column.text));
+        add(&source.condition.as_deref().unwrap_or_default());
+    }
+    hex::encode(hash.finalize())
+}
+
+impl Ledger {
+    /// Finds the ledger beside the target. It is created if it is missing, unless `may_create` is false.
+    pub(super) async fn find(
+        target: &TableTarget,
+        id: &str,
+        input: String,
+        may_create: bool,
+        session: &mut dyn Session,
+    ) -> Result<Option<Ledger>> {
+        let (driver, name) = (&*target.database.driver, name_beside(&target.table, NAME, session));
+        let mut found = session.describe_table(&name).await?;
+        if found.is_none() && may_create {
+            let created = session.execute(&create_statement(&name, driver, session)?).await;
+            // A rival may have been quicker, and that is as good.
+            found = session.describe_table(&name).await.map_err(|error| created.clone().err().unwrap_or(error))?;
+            if found.is_none() {
+                created.map_err(|error| error.within(format!("creating {name} for --load-id")))?;
+            }
+        }
+        let table = target.table.table.folded(|name| session.fold(name)).text;
+        // A server that folds no name compares names without case.
+        let table = if session.fold("Aa") == "Aa" { table.to_lowercase() } else { table };
+        Ok(found.map(|found| Ledger {
+            name: found.name,
+            id: id.to_owned(),
+            key: (driver.quote_literal(id), driver.quote_literal(&table)),
+            input,
+            run: format!("{:032x}", fastrand::u128(..)),
+        }))
+    }
+
+    fn rows_of_id(&self) -> String {
+        format!("WHERE load_id = {} AND table_name = {}", self.key.0, self.key.1)
+    }
+
+    /// Fails if the id was used for another input.
+    pub(super) async fn done(&self, session: &mut dyn Session) -> Result<Option<Done>> {
+        let (name, rows) = (self.name.quoted(), self.rows_of_id());
+        let select = format!(
+            "SELECT format_version, input_hash, run_id, post_sql_done FROM {name} {rows} AND load_state = 'done'"
+        );
+        let Some(row) = fetch(session, &select).await?.pop() else { return Ok(None) };
+        let field = |at: usize| row.get(at).and_then(Option::as_deref).unwrap_or_default();
+        if field(0) != VERSION.to_string() {
+            return Err(Error::data(format!(
+                "load id {:?} was recorded by a newer bulkwire, in format {}",
+                self.id,
+                field(0)
+            )));
+        }
+        if field(1) != self.input {
+            return Err(Error::data(format!("load id {:?} has been used for a different input", self.id))
+                .with_hint("files count as different if their path, size or time is; a new load needs a new id"));
+        }
+        Ok(Some(Done { is_ours: field(2) == self.run, post_sql_done: field(3).parse().unwrap_or(0) }))
+    }
+
+    /// Commits this attempt's row.
+    pub(super) async fn open(&self, session: &mut dyn Session) -> Result<()> {
+        let Ledger { name, key: (id, table), input, run, .. } = self;
+        let insert = format!(
+            "INSERT INTO {} (format_version, load_id, table_name, run_id, load_state, input_hash, post_sql_done, changed_at) \
+             VALUES ({VERSION}, {id}, {table}, '{run}', 'open', '{input}', 0, {})",
+            name.quoted(),
+            now()
+        );
+        session.execute(&insert).await.map(drop)
+    }
+
+    /// Keeps rivals out until the caller's transaction ends, and then looks for one that has finished.
+    pub(super) async fn claim(&self, session: &mut dyn Session) -> Result<Option<Done>> {
+        let touch = format!("UPDATE {} SET format_version = format_version {}", self.name.quoted(), self.rows_of_id());
+        session.execute(&touch).await?;
+        self.done(session).await
+    }
+
+    /// Records the load, in the transaction that has claimed it and writes its rows.
+    pub(super) async fn finish(&self, rows: u64, session: &mut dyn Session) -> Result<()> {
+        let change = format!("load_state = 'done', rows_written = {rows}");
+        match self.update(&change, &format!("run_id = '{}' AND load_state = 'open'", self.run), session).await? {
+            1 => Ok(()),
+            _ => Err(Error::data(format!("this run's row has gone from {}", self.name))),
+        }
+    }
+
+    /// Finds out what became of a COMMIT whose answer was lost. The claim waits for that transaction, if it still runs,
+    /// or makes it fail.
+    pub(super) async fn settle(&self, session: &mut dyn Session) -> Result<Option<Done>> {
+        session.begin().await?;
+        let done = self.claim(session).await?;
+        session.commit().await?;
+        Ok(done)
+    }
+
+    pub(super) async fn record_post_sql(&self, done: usize, session: &mut dyn Session) -> Result<()> {
+        self.update(&format!("post_sql_done = {done}"), "load_state = 'done'", session).await.map(drop)
+    }
+
+    async fn update(&self, change: &str, condition: &str, session: &mut dyn Session) -> Result<u64> {
+        let (name, rows) = (self.name.quoted(), self.rows_of_id());
+        session.execute(&format!("UPDATE {name} SET {change}, changed_at = {} {rows} AND {condition}", now())).await
+    }
+}
+
+/// The time in UTC, as a literal.
+fn now() -> String {
+    format!("CAST('{}' AS TIMESTAMP)", jiff::Timestamp::now().strftime("%Y-%m-%d %H:%M:%S"))
+}
+
+fn create_statement(name: &TableName, driver: &dyn Driver, session: &dyn Session) -> Result<String> {
+    let text = |bytes: usize| Type::varchar(Length::Bytes(bytes as u32));
+    let columns = [
+        ("format_version", Type::BIGINT),
+        ("load_id", text(MAX_ID_BYTES)),
+        ("table_name", text(512)),
+        ("run_id", text(32)),
+        ("load_state", text(16)),
+        ("input_hash", text(64)),
+        ("rows_written", Type::BIGINT),
+        ("post_sql_done", Type::BIGINT),
+        ("changed_at", Type::Timestamp { digits: 6 }),
+    ];
+    let columns = columns.map(|(name, ty)| Column::new(session.fold(name), ty));
+    Ok(format!("CREATE TABLE {} ({})", name.quoted(), column_list(driver, &columns)?))
+}

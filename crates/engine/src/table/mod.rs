@@ -1,0 +1,325 @@
+//! A table as a target: the order of a load's steps.
+
+mod create;
+mod ledger;
+mod publish;
+mod staging;
+mod upsert;
+mod write;
+
+use std::time::Duration;
+
+use bulkwire_core::{Table, TableName, TypeName};
+use create::NewTable;
+use ledger::{Ledger, MAX_ID_BYTES, identify_input};
+use publish::{Publisher, Written};
+use staging::drop_statement;
+
+use crate::attempt::{Attempt, Outcome, State};
+use crate::database::{Connector, Session, fetch_count};
+use crate::error::Result;
+use crate::hooks::Step;
+use crate::source::{Inputs, Rows};
+use crate::{Error, ErrorKind, Mode, TableTarget};
+
+/// The target's pre-SQL: what runs first and commits, and what shares the load's transaction.
+///
+/// Settings at its start are among the first, since they decide which table a name means and every stream needs them.
+fn pre_steps(target: &TableTarget) -> (Vec<Step<'_>>, Vec<Step<'_>>) {
+    let mut steps = target.hooks.pre_steps("target pre-SQL");
+    let early = steps.iter().take_while(|step| target.pre_sql_commits || step.is_setting()).count();
+    let shared = steps.split_off(early);
+    (steps, shared)
+}
+
+/// Refuses what can be seen to be wrong without a connection.
+pub(crate) fn check(target: &TableTarget) -> Result<()> {
+    target.database.check_wire_options(&target.wire)?;
+    target.hooks.refuse_transaction_control()?;
+    pre_steps(target).1.iter().try_for_each(|step| step.check_transactional(&*target.database.driver))?;
+    for (column, sql) in &target.types {
+        sql.parse::<TypeName>().map_err(|error| Error::from(error).within(format!("--type for {column:?}")))?;
+    }
+    let is_bad_id =
+        |id: &String| !(1..=MAX_ID_BYTES).contains(&id.len()) || id.trim() != id || id.contains(char::is_control);
+    let fault = if target.mode != Mode::Upsert && (!target.key.is_empty() || target.on_duplicate.is_some()) {
+        "--key and --on-duplicate need --mode upsert"
+    } else if !target.create && !target.types.is_empty() {
+        "--type needs --create"
+    } else if target.definition.is_some() && !target.types.is_empty() {
+        "--type cannot change the columns of --ddl"
+    } else if target.load_id.as_ref().is_some_and(is_bad_id) {
+        "--load-id must be 1 to 200 bytes, without control characters or spaces at its ends"
+    } else {
+        return Ok(());
+    };
+    Err(Error::usage(fault))
+}
+
+#[derive(Clone, Copy)]
+struct Loading<'a> {
+    attempt: Attempt<'a>,
+    target: &'a TableTarget,
+    connector: &'a Connector,
+}
+
+pub(crate) async fn load<'a>(
+    attempt: Attempt<'a>,
+    target: &'a TableTarget,
+    connector: &'a Connector,
+    inputs: &'a mut Inputs,
+    state: &mut State,
+) -> Result<()> {
+    let loading = Loading { attempt, target, connector };
+    let mut session = connector.connect().await?;
+    if target.non_data_nodes && attempt.job.options.streams.get() == 1 {
+        session = connector.connect_streams(&mut *session, 1, true, attempt.control).await?.remove(0);
+    }
+    let ledger = match &target.load_id {
+        Some(id) => {
+            let input = identify_input(&attempt.job.source, &inputs.list);
+            Ledger::find(target, id, input, !attempt.job.options.dry_run, &mut *session).await?
+        }
+        None => None,
+    };
+    let is_done = match &ledger {
+        Some(ledger) => ledger.done(&mut *session).await?.is_some(),
+        None => false,
+    };
+
+    let mut sessions = Sessions { source: None, target: Some(session) };
+    if is_done && state.outcome == Outcome::NotCommitted {
+        state.outcome = Outcome::AlreadyLoaded;
+    } else if !is_done {
+        let moved = loading.move_rows(&mut sessions, ledger.as_ref(), inputs, state).await;
+        loading.unless_a_rival_won(moved, ledger.as_ref(), state).await?;
+    }
+    if attempt.job.options.dry_run { Ok(()) } else { loading.run_post_steps(sessions, ledger.as_ref(), state).await }
+}
+
+/// The sessions that ran each side's pre-SQL, while they are fit to run its post-SQL.
+struct Sessions {
+    source: Option<Box<dyn Session>>,
+    target: Option<Box<dyn Session>>,
+}
+
+async fn connected<'s>(
+    session: &'s mut Option<Box<dyn Session>>,
+    connector: &Connector,
+) -> Result<&'s mut dyn Session> {
+    Ok(match session {
+        Some(session) => &mut **session,
+        None => &mut **session.insert(connector.connect().await?),
+    })
+}
+
+impl<'a> Loading<'a> {
+    async fn move_rows(
+        self,
+        sessions: &mut Sessions,
+        ledger: Option<&Ledger>,
+        inputs: &'a mut Inputs,
+        state: &mut State,
+    ) -> Result<()> {
+        let Loading { attempt, target, connector } = self;
+        // Owned here, so that any failure closes it, which rolls back.
+        let Some(mut session) = sessions.target.take() else { unreachable!("the target is connected") };
+        let source_session = attempt.connect_source(state).await?;
+        let before = attempt.source_pre_steps().len();
+        attempt.run_early_steps(&pre_steps(target).0, before, (connector, &mut *session), state).await?;
+
+        let mut rows = attempt.open_source(source_session, inputs).await?;
+        let table = self.find_or_create(&mut rows, &mut *session, state).await?;
+        let filled = rows.bind(&table).await?;
+        let mut publisher = Publisher::plan(self, table, filled, &*session)?;
+        if attempt.job.options.dry_run {
+            state.summary.statements.extend(publisher.statements(&mut rows, &mut *session).await?);
+            state.summary.statements.extend(self.post_steps().iter().map(|(step, _)| step.statement.sql.clone()));
+            return Ok(());
+        }
+
+        if let Some(ledger) = ledger {
+            ledger.open(&mut *session).await?;
+        }
+        let mut written = publisher.write(&mut rows, &mut session, ledger, state).await?;
+        if written.is_some() {
+            (sessions.target, written) = self.commit(session, written, ledger, state).await?;
+        }
+        publisher.conclude(written.as_ref(), state);
+        sessions.source = if let Rows::Database(rows) = rows { Some(rows.session) } else { None };
+        Ok(())
+    }
+
+    async fn find_or_create(self, rows: &mut Rows<'_>, session: &mut dyn Session, state: &mut State) -> Result<Table> {
+        let target = self.target;
+        if let Some(table) = session.describe_table(&target.table).await? {
+            return Ok(table);
+        }
+        let missing = Error::data(format!("{} has no table {}", target.database, target.table));
+        let new = match &target.definition {
+            _ if !target.create => return Err(missing.with_hint("--create makes it")),
+            Some(definition) => NewTable::defined(definition, target, session),
+            None => {
+                let shape = rows.shape().await?;
+                NewTable::shaped(shape, target, session)?
+            }
+        };
+        if self.attempt.job.options.dry_run {
+            state.summary.statements.push(new.statement);
+            return Ok(new.table);
+        }
+        state.created_table = Some(new.table.name.clone());
+        let created =
+            session.execute(&new.statement).await.map_err(|error| error.within(format!("creating {}", target.table)));
+        match created {
+            Err(error) if error.leaves_doubt() => return Err(error),
+            Err(_) => state.created_table = None,
+            Ok(_) => {}
+        }
+        // If a rival was quicker, its table is as good as ours.
+        session.describe_table(&target.table).await?.ok_or(created.err().unwrap_or(missing))
+    }
+
+    /// Returns the session if it is still good, and the rows if they are ours that are in the table.
+    async fn commit(
+        self,
+        mut session: Box<dyn Session>,
+        written: Option<Written>,
+        ledger: Option<&Ledger>,
+        state: &mut State,
+    ) -> Result<(Option<Box<dyn Session>>, Option<Written>)> {
+        let control = self.attempt.control;
+        control.go_on()?;
+        control.step("committing");
+        state.outcome = Outcome::InDoubt;
+        let commit = async {
+            let Err(error) = session.commit().await else { return Ok((Some(session), written)) };
+            drop(session);
+            if error.leaves_doubt() {
+                let Some(ledger) = ledger else { return Err(error) };
+                if let Some(done) = self.settle(ledger).await.map_err(|_| error.clone())? {
+                    return Ok((None, written.filter(|_| done.is_ours)));
+                }
+            }
+            state.outcome = Outcome::NotCommitted;
+            Err(error)
+        };
+        control.committing(commit).await
+    }
+
+    async fn settle(self, ledger: &Ledger) -> Result<Option<ledger::Done>> {
+        // The lost session may hold its locks until the server notices that it is gone.
+        const PATIENCE: Duration = Duration::from_secs(60);
+        let ask = || async { ledger.settle(&mut *self.connector.connect().await?).await };
+        with_patience(PATIENCE, ask).await
+    }
+
+    /// A rival's rows can make ours fail, on a unique key for one. The load is done all the same.
+    async fn unless_a_rival_won(self, moved: Result<()>, ledger: Option<&Ledger>, state: &mut State) -> Result<()> {
+        let (Err(error), Some(ledger), Outcome::NotCommitted) = (&moved, ledger, state.outcome) else { return moved };
+        if error.kind() == ErrorKind::Refused
+            && !state.is_past_return
+            && let Ok(mut session) = self.connector.connect().await
+            && let Ok(Some(_)) = ledger.done(&mut *session).await
+        {
+            state.outcome = Outcome::AlreadyLoaded;
+            return Ok(());
+        }
+        moved
+    }
+
+    /// Each with the source's connector if it is the source's.
+    fn post_steps(self) -> Vec<(Step<'a>, Option<&'a Connector>)> {
+        let source = self.attempt.source_database.map(|(_, connector)| connector);
+        let target = self.target.hooks.post_steps("target post-SQL").into_iter().map(|step| (step, None));
+        self.attempt.source_post_steps().into_iter().map(|step| (step, source)).chain(target).collect()
+    }
+
+    async fn run_post_steps(self, mut sessions: Sessions, ledger: Option<&Ledger>, state: &mut State) -> Result<()> {
+        if let Some(session) = &mut sessions.target
+            && drop_staging_table(&mut **session, state).await.is_err()
+        {
+            // Clearing up tries again.
+            sessions.target = None;
+        }
+        let mut claimant = None;
+        for (number, (step, source)) in self.post_steps().into_iter().enumerate() {
+            self.attempt.control.go_on()?;
+            self.attempt.control.step("running post-SQL");
+            let connector = source.unwrap_or(self.connector);
+            let session =
+                connected(if source.is_some() { &mut sessions.source } else { &mut sessions.target }, connector)
+                    .await?;
+            let Some(ledger) = ledger.filter(|_| !step.is_setting()) else {
+                step.run(session, connector, &mut state.summary).await?;
+                continue;
+            };
+            // The claim keeps a rival from running the same statement meanwhile.
+            let claimant = connected(&mut claimant, self.connector).await?;
+            claimant.begin().await?;
+            if ledger.claim(claimant).await?.is_some_and(|done| done.post_sql_done <= number) {
+                step.run(session, connector, &mut state.summary).await?;
+                let record = async {
+                    ledger.record_post_sql(number + 1, claimant).await?;
+                    claimant.commit().await
+                };
+                // Trying again would repeat the statement.
+                record
+                    .await
+                    .map_err(|error| Error::new(ErrorKind::Protocol, error).within(format!("recording {step}")))?;
+            } else {
+                claimant.commit().await?;
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Tries a few times, within a limit, for as long as the failures may pass.
+async fn with_patience<T, F: Future<Output = Result<T>>>(
+    limit: Duration,
+    mut try_once: impl FnMut() -> F,
+) -> Result<T> {
+    let tries = async {
+        for pause_millis in [100, 400, 1600] {
+            match try_once().await {
+                Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_millis(pause_millis)).await,
+                outcome => return outcome,
+            }
+        }
+        try_once().await
+    };
+    let timed_out = |_| Error::new(ErrorKind::Stopped, format!("the server did not answer within {limit:?}"));
+    tokio::time::timeout(limit, tries).await.map_err(timed_out)?
+}
+
+async fn drop_staging_table(session: &mut dyn Session, state: &mut State) -> Result<()> {
+    if let Some(name) = &state.staging_table {
+        drop_if_present(name, false, session).await?;
+    }
+    state.staging_table = None;
+    Ok(())
+}
+
+async fn drop_if_present(name: &TableName, only_if_empty: bool, session: &mut dyn Session) -> Result<()> {
+    if session.describe_table(name).await?.is_some()
+        && !(only_if_empty && fetch_count(session, &name.quoted()).await? > 0)
+    {
+        session.execute(&drop_statement(name)).await?;
+    }
+    Ok(())
+}
+
+/// Drops what the job created and no longer needs. What cannot be dropped is named in a warning.
+pub(crate) async fn clear_up(connector: &Connector, state: &mut State, has_failed: bool) {
+    const PATIENCE: Duration = Duration::from_secs(20);
+    let is_unused = has_failed && state.outcome == Outcome::NotCommitted && state.way_to_finish.is_none();
+    // Another job may have found our new table and loaded it, so it goes only if it is empty.
+    let created = state.created_table.take().filter(|_| is_unused).map(|name| (name, true));
+    for (name, only_if_empty) in state.staging_table.take().map(|name| (name, false)).into_iter().chain(created) {
+        let drop = || async { drop_if_present(&name, only_if_empty, &mut *connector.connect().await?).await };
+        if let Err(error) = with_patience(PATIENCE, drop).await {
+            state.summary.warnings.push(format!("{name} may be left behind: {error}"));
+        }
+    }
+}

@@ -1,0 +1,309 @@
+//! The one transaction that changes the target, and what leads up to it in each mode.
+
+use bulkwire_core::{Column, Table};
+
+use super::ledger::Ledger;
+use super::staging::{self, HEARTBEAT, Staging, drop_statement};
+use super::upsert::Upsert;
+use super::write::Destination;
+use super::{Loading, pre_steps};
+use crate::attempt::{Outcome, State};
+use crate::control::lock;
+use crate::database::Session;
+use crate::error::Result;
+use crate::source::Rows;
+use crate::{Error, Mode};
+
+/// How the rows of one attempt get into the table.
+pub(super) struct Publisher<'a> {
+    loading: Loading<'a>,
+    table: Table,
+    filled: Vec<Column>,
+    staging: Option<Staging>,
+    upsert: Option<Upsert>,
+    /// Whether the source must be read through the target's session, to see pre-SQL that is not committed.
+    reads_own_writes: bool,
+}
+
+/// A transaction that has written the rows, and is yet to commit.
+pub(super) struct Written {
+    pub(super) rows: u64,
+    /// Of an upsert's rows, those that were new.
+    pub(super) inserted: Option<u64>,
+}
+
+impl<'a> Publisher<'a> {
+    pub(super) fn plan(
+        loading: Loading<'a>,
+        table: Table,
+        filled: Vec<Column>,
+        session: &dyn Session,
+    ) -> Result<Publisher<'a>> {
+        let Loading { attempt, target, .. } = loading;
+        let is_one_database =
+            attempt.source_database.is_some_and(|(source, _)| source.database.is_same_as(&target.database));
+        let reads_own_writes = is_one_database && !pre_steps(target).1.is_empty();
+        if reads_own_writes && attempt.source_pre_steps().iter().any(|step| step.is_setting()) {
+            return Err(Error::data("the source is read in the target's session, so that it sees the target's pre-SQL, and the source's SET would not hold there")
+                .with_hint("move the SET to the start of --to-pre-sql, or pass --pre-sql-commits"));
+        }
+        let has_streams = attempt.job.options.streams.get() > 1;
+        if reads_own_writes && has_streams {
+            attempt.control.note("one stream is used, since only the target's own session sees its pre-SQL");
+        }
+        let is_staged = (has_streams && !reads_own_writes) || matches!(target.mode, Mode::Truncate | Mode::Upsert);
+        let staging =
+            is_staged.then(|| Staging::plan(&table, &filled, &*target.database.driver, session)).transpose()?;
+        let upsert = (target.mode == Mode::Upsert).then(|| Upsert::plan(target, &table, &filled)).transpose()?;
+        Ok(Publisher { loading, table, filled, staging, upsert, reads_own_writes })
+    }
+
+    fn destination(&self) -> Destination<'_> {
+        let (table, columns) =
+            self.staging.as_ref().map_or((&self.table.name, &self.filled), |s| (&s.name, &s.columns));
+        Destination {
+            attempt: self.loading.attempt,
+            target: self.loading.target,
+            table,
+            columns,
+            is_staging: self.staging.is_some(),
+        }
+    }
+
+    fn lock_statement(&self) -> Option<String> {
+        let target = self.loading.target;
+        target.database.driver.lock_out_writers(&self.table.name).filter(|_| target.mode != Mode::Append)
+    }
+
+    fn delete_statement(&self) -> String {
+        format!("DELETE FROM {}", self.table.name.quoted())
+    }
+
+    fn truncate_statement(&self) -> String {
+        format!("TRUNCATE TABLE {}", self.table.name.quoted())
+    }
+
+    fn truncate_commits(&self) -> Result<bool> {
+        let truncate = bulkwire_core::sql::split_statements(&self.truncate_statement())?;
+        Ok(self.loading.target.mode == Mode::Truncate
+            && self.loading.target.database.driver.commits_itself(&truncate[0]))
+    }
+
+    /// The statements that move rows or change the target, in order, for a dry run.
+    pub(super) async fn statements(&self, rows: &mut Rows<'_>, session: &mut dyn Session) -> Result<Vec<String>> {
+        let mut write = if let Rows::Database(rows) = rows { rows.statements().await? } else { Vec::new() };
+        write.push(self.destination().plan(session, 0)?.statement().to_owned());
+        let mut all: Vec<_> = self.staging.iter().map(|staging| staging.create.clone()).collect();
+        if self.staging.is_some() && !self.reads_own_writes {
+            all.append(&mut write);
+        }
+        all.push("BEGIN".into());
+        all.extend(self.lock_statement());
+        all.extend(pre_steps(self.loading.target).1.iter().map(|step| step.statement.sql.clone()));
+        if self.staging.is_some() {
+            all.append(&mut write);
+        }
+        match self.loading.target.mode {
+            Mode::Replace => all.push(self.delete_statement()),
+            Mode::Truncate => all.push(self.truncate_statement()),
+            Mode::Append | Mode::Upsert => {}
+        }
+        match (&self.staging, &self.upsert) {
+            (Some(staging), Some(upsert)) => {
+                let (update, insert) = upsert.statements(&self.table, staging);
+                all.extend(update.into_iter().chain([insert]));
+            }
+            (Some(staging), None) => all.push(staging.copy_into(&self.table.name)),
+            (None, _) => all.append(&mut write),
+        }
+        all.push("COMMIT".into());
+        all.extend(self.staging.iter().map(|staging| drop_statement(&staging.name)));
+        Ok(all)
+    }
+
+    /// Leaves the session in a transaction that has written the rows. `None` if a rival has done the load meanwhile.
+    pub(super) async fn write(
+        &mut self,
+        rows: &mut Rows<'_>,
+        session: &mut Box<dyn Session>,
+        ledger: Option<&Ledger>,
+        state: &mut State,
+    ) -> Result<Option<Written>> {
+        let Loading { attempt, target, connector } = self.loading;
+        self.create_staging_table(&mut **session, state).await?;
+        let mut staged = None;
+        if self.staging.is_some() && !self.reads_own_writes {
+            let taken = self.fill_staging_table(rows, &mut **session).await?;
+            staged = Some(self.check_staged(taken, &mut **session, state).await?);
+        }
+
+        // A TRUNCATE that commits would end its own session's claim, and could then empty a rival's finished load.
+        // So a second session holds the claim, and goes on to publish.
+        let mut claimant = None;
+        if let Some(ledger) = ledger.filter(|_| self.truncate_commits().unwrap_or(true)) {
+            let claimant = claimant.insert(connector.connect().await?);
+            claimant.begin().await?;
+            if ledger.claim(&mut **claimant).await?.is_some() {
+                return Ok(None);
+            }
+        }
+
+        session.begin().await?;
+        self.lock_table(&mut **session).await?;
+        for step in pre_steps(target).1 {
+            attempt.control.step("running pre-SQL");
+            step.run_uncommitted(&mut **session).await?;
+        }
+        if let (true, Rows::Database(rows)) = (self.reads_own_writes, &mut *rows) {
+            attempt.control.step("reading");
+            rows.read_ahead(&mut **session).await?;
+        }
+        let written = match staged {
+            Some(staged) => self.publish_staged(staged, session, claimant, state).await?,
+            None if self.staging.is_some() => {
+                let taken = self.destination().write(rows, &mut **session).await?;
+                let staged = self.check_staged(taken, &mut **session, state).await?;
+                self.publish_staged(staged, session, claimant, state).await?
+            }
+            None => {
+                if target.mode == Mode::Replace {
+                    session.execute(&self.delete_statement()).await?;
+                }
+                let taken = self.destination().write(rows, &mut **session).await?;
+                attempt.books.close(attempt.job, taken, &mut state.summary).await?;
+                Written { rows: taken, inserted: None }
+            }
+        };
+        if let Some(ledger) = ledger {
+            if ledger.claim(&mut **session).await?.is_some() {
+                return session.rollback().await.map(|()| None);
+            }
+            ledger.finish(written.rows, &mut **session).await?;
+        }
+        Ok(Some(written))
+    }
+
+    async fn lock_table(&self, session: &mut dyn Session) -> Result<()> {
+        match self.lock_statement() {
+            Some(lock) => session.execute(&lock).await.map(drop),
+            None => Ok(()),
+        }
+    }
+
+    async fn create_staging_table(&self, session: &mut dyn Session, state: &mut State) -> Result<()> {
+        let Some(staging) = &self.staging else { return Ok(()) };
+        super::drop_staging_table(session, state).await?;
+        for name in staging::sweep(&self.table.name, &*self.loading.connector.driver, session).await? {
+            self.loading.attempt.control.note(format!("dropped {name}, which a job that was killed had left"));
+        }
+        state.staging_table = Some(staging.name.clone());
+        session.execute(&staging.create).await.map_err(|error| error.within("creating a staging table"))?;
+        staging.heartbeat(session).await
+    }
+
+    async fn fill_staging_table(&self, rows: &mut Rows<'_>, session: &mut dyn Session) -> Result<u64> {
+        let Loading { attempt, target, connector } = self.loading;
+        let streams = attempt.job.options.streams.get();
+        let sessions = connector.connect_streams(session, streams, target.non_data_nodes, attempt.control).await?;
+        let destination = self.destination();
+        let mut filling = std::pin::pin!(destination.write_and_commit(rows, sessions));
+        loop {
+            match (tokio::time::timeout(HEARTBEAT, &mut filling).await, &self.staging) {
+                (Err(_), Some(staging)) => staging.heartbeat(session).await?,
+                (Err(_), None) => {}
+                (Ok(taken), _) => return taken,
+            }
+        }
+    }
+
+    /// Returns how many staged rows are to be published, once the job's limits allow them to be.
+    async fn check_staged(&mut self, taken: u64, session: &mut dyn Session, state: &mut State) -> Result<u64> {
+        let attempt = self.loading.attempt;
+        attempt.control.step("publishing");
+        let mut duplicates = 0;
+        if let (Some(upsert), Some(staging)) = (&mut self.upsert, &self.staging) {
+            let parts = lock(&attempt.books.rejects).parts.clone();
+            duplicates = upsert.resolve_keys(staging, &parts, session).await?.min(taken);
+            lock(&attempt.books.tally).duplicates = duplicates;
+        }
+        attempt.books.close(attempt.job, taken - duplicates, &mut state.summary).await?;
+        Ok(taken - duplicates)
+    }
+
+    async fn publish_staged(
+        &self,
+        staged: u64,
+        session: &mut Box<dyn Session>,
+        claimant: Option<Box<dyn Session>>,
+        state: &mut State,
+    ) -> Result<Written> {
+        let Some(staging) = &self.staging else { unreachable!("rows were staged") };
+        staging.check_count(staged, &mut **session).await?;
+        if let Some(upsert) = &self.upsert {
+            let inserted = upsert.merge(&self.table, staging, staged, &mut **session).await?;
+            return Ok(Written { rows: staged, inserted: Some(inserted) });
+        }
+        if self.truncate_commits()? {
+            self.truncate_for_good(staging, &mut **session, state).await?;
+            match claimant {
+                Some(claimant) => *session = claimant,
+                None => session.begin().await?,
+            }
+            // The TRUNCATE gave up our lock. This takes it again, and removes what a rival wrote in between.
+            session.execute(&self.delete_statement()).await?;
+        } else if self.loading.target.mode == Mode::Truncate {
+            session.execute(&self.truncate_statement()).await?;
+        } else if self.loading.target.mode == Mode::Replace {
+            session.execute(&self.delete_statement()).await?;
+        }
+        match session.execute(&staging.copy_into(&self.table.name)).await? {
+            inserted if inserted == staged => Ok(Written { rows: staged, inserted: None }),
+            inserted => Err(Error::data(format!("{staged} rows were staged, but the server inserted {inserted}"))),
+        }
+    }
+
+    /// From here until the COMMIT, the staging table holds the only copy of any rows. The TRUNCATE commits the pre-SQL
+    /// and the mark that keeps that table, even if it fails.
+    async fn truncate_for_good(&self, staging: &Staging, session: &mut dyn Session, state: &mut State) -> Result<()> {
+        staging.keep(session).await?;
+        self.loading.attempt.control.go_on()?;
+        let steps = pre_steps(self.loading.target).1;
+        state.summary.committed.extend(steps.iter().map(ToString::to_string));
+        state.summary.committed.push(format!("{}, perhaps", self.truncate_statement()));
+        let finish =
+            [self.delete_statement(), staging.copy_into(&self.table.name), drop_statement(&staging.name)].join("; ");
+        let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
+        let command = format!("bulkwire sql {} {}", quoted(&self.loading.target.database.to_string()), quoted(&finish));
+        state.way_to_finish = Some(format!("the new rows are kept in {}; to finish, run: {command}", staging.name));
+        (state.is_past_return, state.staging_table) = (true, None);
+
+        let truncated = session.execute(&self.truncate_statement()).await;
+        if !truncated.as_ref().is_err_and(Error::leaves_doubt) {
+            state.summary.committed.pop();
+        }
+        match truncated {
+            Ok(_) => state.summary.committed.push(self.truncate_statement()),
+            Err(error) if error.leaves_doubt() => return Err(error),
+            Err(error) => {
+                (state.way_to_finish, state.staging_table) = (None, Some(staging.name.clone()));
+                state.is_past_return = !steps.is_empty();
+                return Err(error);
+            }
+        }
+        session.commit().await
+    }
+
+    /// Notes that the table has its rows, ours or a rival's, so that the staging table is no longer needed.
+    pub(super) fn conclude(&self, written: Option<&Written>, state: &mut State) {
+        state.way_to_finish = None;
+        state.staging_table = self.staging.as_ref().map(|staging| staging.name.clone());
+        let Some(&Written { rows, inserted }) = written else { return state.outcome = Outcome::AlreadyLoaded };
+        state.outcome = Outcome::Committed;
+        let counts = &mut state.summary.rows;
+        (counts.written, counts.inserted, counts.updated) = (rows, inserted, inserted.map(|inserted| rows - inserted));
+        if !state.is_past_return {
+            state.summary.committed.extend(pre_steps(self.loading.target).1.iter().map(ToString::to_string));
+        }
+        state.summary.committed.push(format!("{rows} rows in {}", self.table.name));
+    }
+}

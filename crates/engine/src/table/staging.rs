@@ -1,0 +1,130 @@
+//! A table that takes the rows first, so that one transaction can publish them however they arrived.
+//!
+//! Its last column holds each row's ordinal, which is above zero. Other values there mark the table itself: zero says
+//! that it is kept on purpose, and minus a Unix time says that its job was alive then.
+
+use std::time::Duration;
+
+use bulkwire_core::sql::{quote_identifier, quote_identifiers};
+use bulkwire_core::{Column, Identifier, Table, TableName, Type};
+
+use super::create::{column_list, name_beside};
+use crate::Error;
+use crate::database::{Driver, Session, fetch, fetch_count};
+use crate::error::Result;
+
+const PREFIX: &str = "bulkwire_stage_";
+pub(super) const HEARTBEAT: Duration = Duration::from_secs(10 * 60);
+/// So long without a heartbeat means that a job is dead, even between machines whose clocks are hours apart.
+const ABANDONED_AFTER_SECONDS: i64 = 24 * 3600;
+
+pub(super) struct Staging {
+    pub(super) name: TableName,
+    /// The target's columns that are filled, and then the ordinal.
+    pub(super) columns: Vec<Column>,
+    /// The quoted name of the ordinal's column.
+    pub(super) ordinal: String,
+    pub(super) create: String,
+}
+
+fn now() -> i64 {
+    jiff::Timestamp::now().as_second()
+}
+
+fn ordinal_name(session: &dyn Session) -> String {
+    session.fold("bulkwire_ordinal")
+}
+
+impl Staging {
+    pub(super) fn plan(
+        table: &Table,
+        filled: &[Column],
+        driver: &dyn Driver,
+        session: &dyn Session,
+    ) -> Result<Staging> {
+        if let Some(column) = filled.iter().find(|column| column.generated) {
+            return Err(Error::data(format!(
+                "column {:?} cannot be loaded, since only the server fills it",
+                column.name
+            )));
+        }
+        let name = name_beside(&table.name, &format!("{PREFIX}{}_{:016x}", now(), fastrand::u64(..)), session);
+        let mut columns: Vec<_> = filled.iter().map(|column| Column::new(&column.name, column.ty.clone())).collect();
+        columns.push(Column::new(ordinal_name(session), Type::BIGINT));
+        let create = driver.create_staging_table(&name.quoted(), &column_list(driver, &columns)?);
+        Ok(Staging { name, columns, ordinal: quote_identifier(&ordinal_name(session)), create })
+    }
+
+    /// The quoted names of the target's columns, with commas between.
+    pub(super) fn filled(&self) -> String {
+        quote_identifiers(self.columns[..self.columns.len() - 1].iter().map(|column| &column.name))
+    }
+
+    /// What follows FROM, for the rows without the marks.
+    pub(super) fn rows(&self) -> String {
+        format!("{} WHERE {} > 0", self.name.quoted(), self.ordinal)
+    }
+
+    pub(super) fn copy_into(&self, table: &TableName) -> String {
+        format!(
+            "INSERT INTO {} ({columns}) SELECT {columns} FROM {}",
+            table.quoted(),
+            self.rows(),
+            columns = self.filled()
+        )
+    }
+
+    /// The first also makes Vertica create the table's projection, over which the streams would otherwise race.
+    pub(super) async fn heartbeat(&self, session: &mut dyn Session) -> Result<()> {
+        self.mark(-now(), session).await
+    }
+
+    pub(super) async fn keep(&self, session: &mut dyn Session) -> Result<()> {
+        self.mark(0, session).await
+    }
+
+    async fn mark(&self, mark: i64, session: &mut dyn Session) -> Result<()> {
+        session
+            .execute(&format!("INSERT INTO {} ({}) VALUES ({mark})", self.name.quoted(), self.ordinal))
+            .await
+            .map(drop)
+    }
+
+    /// Fails unless it holds just the rows that the streams were told it took.
+    pub(super) async fn check_count(&self, expected: u64, session: &mut dyn Session) -> Result<()> {
+        match fetch_count(session, &self.rows()).await? {
+            found if found == expected => Ok(()),
+            found => Err(Error::data(format!("{expected} rows were staged, but {} holds {found}", self.name))),
+        }
+    }
+}
+
+pub(super) fn drop_statement(table: &TableName) -> String {
+    format!("DROP TABLE {}", table.quoted())
+}
+
+/// Drops the staging tables that killed jobs left beside `table`, and returns their names. Outside a transaction.
+pub(super) async fn sweep(table: &TableName, driver: &dyn Driver, session: &mut dyn Session) -> Result<Vec<TableName>> {
+    let (cutoff, mut dropped) = (now() - ABANDONED_AFTER_SECONDS, Vec::new());
+    let is_ours_and_old = |name: &String| {
+        let name = name.to_ascii_lowercase();
+        name.strip_prefix(PREFIX).and_then(|rest| rest.split_once('_')).is_some_and(|(created, random)| {
+            created.parse().is_ok_and(|created: i64| created < cutoff)
+                && random.len() == 16
+                && u64::from_str_radix(random, 16).is_ok()
+        })
+    };
+    let names = fetch(session, &driver.list_tables_beside(table, PREFIX)).await?;
+    for name in names.into_iter().flatten().flatten().filter(is_ours_and_old) {
+        let name = TableName { table: Identifier::exact(name), ..table.clone() };
+        let ordinal = quote_identifier(&ordinal_name(session));
+        let marks = format!("{} WHERE {ordinal} = 0 OR {ordinal} <= -{cutoff}", name.quoted());
+        let outcome = match fetch_count(session, &marks).await {
+            Ok(0) => session.execute(&drop_statement(&name)).await.map(|_| dropped.push(name)),
+            other => other.map(drop),
+        };
+        // One that belongs to another user is theirs to drop.
+        outcome.or_else(|error| if error.leaves_doubt() { Err(error) } else { Ok(()) })?;
+    }
+    Ok(dropped)
+}

@@ -1,0 +1,153 @@
+//! Merges staged rows into a table by key.
+//!
+//! It is an UPDATE and an INSERT rather than a MERGE, which not every release has and which counts differently in each.
+
+use bulkwire_core::sql::{quote_identifier, quote_identifiers};
+use bulkwire_core::{Column, Table};
+
+use super::staging::Staging;
+use crate::database::{Session, fetch};
+use crate::error::Result;
+use crate::source::{Parts, find_column};
+use crate::{Error, OnDuplicate, TableTarget};
+
+pub(super) struct Upsert {
+    key: Vec<KeyColumn>,
+    on_duplicate: Option<OnDuplicate>,
+}
+
+struct KeyColumn {
+    name: String,
+    /// Whether a staged row has NULL here. Only then is NULL matched with NULL, which servers do slowly.
+    has_null: bool,
+}
+
+impl Upsert {
+    pub(super) fn plan(target: &TableTarget, table: &Table, filled: &[Column]) -> Result<Upsert> {
+        let mut names: Vec<_> = target.key.iter().map(|name| name.text.clone()).collect();
+        if names.is_empty() {
+            names.clone_from(&table.primary_key);
+        }
+        if names.is_empty() {
+            return Err(Error::data(format!("{} has no primary key", table.name))
+                .with_hint("name the columns to match on with --key"));
+        }
+        let column = |name: &String| match find_column(name, filled) {
+            Some(at) => Ok(KeyColumn { name: filled[at].name.clone(), has_null: false }),
+            None => Err(Error::data(format!("the key has the column {name:?}, which the source does not fill"))),
+        };
+        Ok(Upsert { key: names.iter().map(column).collect::<Result<_>>()?, on_duplicate: target.on_duplicate })
+    }
+
+    /// Leaves one staged row for each key, and returns how many it took out.
+    pub(super) async fn resolve_keys(
+        &mut self,
+        staging: &Staging,
+        parts: &Parts,
+        session: &mut dyn Session,
+    ) -> Result<u64> {
+        let (ordinal, rows, key) =
+            (&staging.ordinal, staging.rows(), quote_identifiers(self.key.iter().map(|c| &c.name)));
+        let place = |value: &Option<String>| {
+            let ordinal = value.as_deref()?.parse().ok()?;
+            Some(parts.holding(ordinal)?.place(ordinal))
+        };
+        let first_null =
+            |c: &KeyColumn| format!("MIN(CASE WHEN {} IS NULL THEN {ordinal} END)", quote_identifier(&c.name));
+        let first_nulls = self.key.iter().map(first_null).collect::<Vec<_>>().join(", ");
+        let first_nulls = fetch(session, &format!("SELECT {first_nulls} FROM {rows}")).await?.concat();
+        self.key.iter_mut().zip(&first_nulls).for_each(|(column, first)| column.has_null = first.is_some());
+
+        if let Some(winner) = self.on_duplicate {
+            let order = if winner == OnDuplicate::First { "ASC" } else { "DESC" };
+            let ranked = format!(
+                "SELECT {ordinal}, ROW_NUMBER() OVER (PARTITION BY {key} ORDER BY {ordinal} {order}) AS bulkwire_rank FROM {rows}"
+            );
+            let losers = format!("SELECT {ordinal} FROM ({ranked}) AS ranked WHERE bulkwire_rank > 1");
+            return session
+                .execute(&format!("DELETE FROM {} WHERE {ordinal} IN ({losers})", staging.name.quoted()))
+                .await;
+        }
+
+        let repeated = format!(
+            "SELECT MIN({ordinal}), MAX({ordinal}), {key} FROM {rows} GROUP BY {key} HAVING COUNT(*) > 1 ORDER BY 1 LIMIT 1"
+        );
+        let mut faults = Vec::new();
+        if let Some([first, last, values @ ..]) = fetch(session, &repeated).await?.first().map(Vec::as_slice) {
+            let values: Vec<_> =
+                values.iter().map(|value| value.as_deref().unwrap_or("NULL").escape_debug().to_string()).collect();
+            let [first, last] = [first, last].map(|ordinal| place(ordinal).unwrap_or_default());
+            faults.push(format!("key ({}) is both in {first} and in {last}", values.join(",")));
+        }
+        let null = self.key.iter().zip(&first_nulls).find(|(column, _)| column.has_null);
+        faults.extend(null.map(|(column, at)| {
+            format!("the key column {:?} is NULL in {}", column.name, place(at).unwrap_or_default())
+        }));
+        if faults.is_empty() {
+            return Ok(0);
+        }
+        Err(Error::data(faults.join("; "))
+            .with_hint("--on-duplicate first or last says which row of a key wins, and lets NULL match NULL"))
+    }
+
+    /// The UPDATE, unless every column is in the key, and the INSERT.
+    pub(super) fn statements(&self, table: &Table, staging: &Staging) -> (Option<String>, String) {
+        let (target, staged, ordinal) = (table.name.quoted(), staging.name.quoted(), &staging.ordinal);
+        let matching = |old: &str| {
+            let same = |column: &KeyColumn| {
+                let name = quote_identifier(&column.name);
+                let (old, new) = (format!("{old}.{name}"), format!("bulkwire_new.{name}"));
+                if column.has_null {
+                    format!("({old} = {new} OR ({old} IS NULL AND {new} IS NULL))")
+                } else {
+                    format!("{old} = {new}")
+                }
+            };
+            self.key.iter().map(same).collect::<Vec<_>>().join(" AND ")
+        };
+        let filled = || staging.columns[..staging.columns.len() - 1].iter().map(|column| &column.name);
+        let others = filled().filter(|name| self.key.iter().all(|column| column.name != **name));
+        let changes: Vec<_> = others.map(|name| format!("{0} = bulkwire_new.{0}", quote_identifier(name))).collect();
+        let update = (!changes.is_empty()).then(|| {
+            let matching = matching(&quote_identifier(&table.name.table.text));
+            format!(
+                "UPDATE {target} SET {} FROM {staged} AS bulkwire_new WHERE bulkwire_new.{ordinal} > 0 AND {matching}",
+                changes.join(", ")
+            )
+        });
+        // A join, since the warehouses allow little inside a correlated subquery.
+        let insert = format!(
+            "INSERT INTO {target} ({}) SELECT {} FROM {staged} AS bulkwire_new \
+             LEFT JOIN (SELECT {}, 1 AS bulkwire_found FROM {target}) AS bulkwire_old ON {} \
+             WHERE bulkwire_new.{ordinal} > 0 AND bulkwire_old.bulkwire_found IS NULL",
+            staging.filled(),
+            filled().map(|name| format!("bulkwire_new.{}", quote_identifier(name))).collect::<Vec<_>>().join(", "),
+            quote_identifiers(self.key.iter().map(|column| &column.name)),
+            matching("bulkwire_old"),
+        );
+        (update, insert)
+    }
+
+    /// Merges `staged` rows, and returns how many of them were new.
+    pub(super) async fn merge(
+        &self,
+        table: &Table,
+        staging: &Staging,
+        staged: u64,
+        session: &mut dyn Session,
+    ) -> Result<u64> {
+        let (update, insert) = self.statements(table, staging);
+        let updated = match update {
+            Some(update) => session.execute(&update).await?,
+            None => staged,
+        };
+        let inserted = session.execute(&insert).await?;
+        // More are updated than staged where the table itself repeats a key.
+        if inserted > staged || inserted + updated < staged {
+            return Err(Error::data(format!(
+                "{staged} rows were staged, but the server updated {updated} and inserted {inserted}"
+            )));
+        }
+        Ok(inserted)
+    }
+}
