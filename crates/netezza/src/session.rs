@@ -1,0 +1,219 @@
+//! The turn-taking of a session: whose move it is, and the messages that can come at any time.
+
+use std::io;
+
+use bulkwire_transport::{ProtocolError, Wire};
+
+use crate::protocol::{Message, Parser, frontend};
+use crate::transaction::Transaction;
+use crate::{Error, Logs, ServerError};
+
+/// IBM's clients start again from 1 after this.
+const LAST_COMMAND_NUMBER: i32 = 100_000;
+
+/// Why the running statement will fail, once the server has finished its answer.
+#[derive(Debug)]
+enum Failure {
+    Refused(ServerError),
+    /// The server gave up on a load, and has yet to say why.
+    LoadFailed,
+    Aborted,
+}
+
+impl From<Failure> for Error {
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Refused(error) => Self::Refused(error),
+            Failure::LoadFailed => Self::Refused(ServerError::parse(b"the server gave up on the load")),
+            Failure::Aborted => Self::Aborted,
+        }
+    }
+}
+
+#[derive(Debug)]
+pub(crate) struct Session {
+    /// Gone after a fault, so that the server rolls back and frees its locks at once.
+    wire: Option<Wire>,
+    parser: Parser,
+    is_answering: bool,
+    failure: Option<Failure>,
+    /// That of the last statement, or `None` while the session is being set up.
+    pub(crate) command_number: Option<i32>,
+    pub(crate) transaction: Transaction,
+    /// Where the running load's logs go. Those of any other statement are dropped.
+    pub(crate) logs: Option<Logs>,
+}
+
+impl Session {
+    pub(crate) fn new(wire: Wire) -> Self {
+        Self {
+            wire: Some(wire),
+            parser: Parser::default(),
+            is_answering: false,
+            failure: None,
+            command_number: None,
+            transaction: Transaction::default(),
+            logs: None,
+        }
+    }
+
+    pub(crate) fn is_closed(&self) -> bool {
+        self.wire.is_none()
+    }
+
+    pub(crate) fn wire(&mut self) -> Result<&mut Wire, Error> {
+        self.wire.as_mut().ok_or_else(closed)
+    }
+
+    pub(crate) fn hang_up(&mut self) {
+        self.wire = None;
+    }
+
+    pub(crate) fn is_between_messages(&self) -> bool {
+        self.parser.is_between_messages()
+    }
+
+    /// Whether the server has said that the running statement fails.
+    pub(crate) fn is_failing(&self) -> bool {
+        self.failure.is_some()
+    }
+
+    pub(crate) fn take_failure(&mut self) -> Option<Error> {
+        self.failure.take().map(Error::from)
+    }
+
+    /// Closes the connection for an error that it cannot go on after. What the server last said is the better reason.
+    pub(crate) fn fail(&mut self, error: impl Into<Error>) -> Error {
+        self.hang_up();
+        match (error.into(), self.failure.take()) {
+            (Error::Lost(_), Some(Failure::Refused(said))) => Error::Lost(io::Error::other(said)),
+            (error, _) => error,
+        }
+    }
+
+    /// Queues a statement, once the one before it is out of the way.
+    pub(crate) async fn start(&mut self, sql: &str) -> Result<(), Error> {
+        if sql.contains('\0') {
+            return Err(Error::Usage("a statement cannot hold a NUL character".into()));
+        }
+        self.settle().await?;
+        self.command_number = self.command_number.map(|last| last % LAST_COMMAND_NUMBER + 1);
+        let number = self.command_number.unwrap_or(frontend::SET_UP_COMMAND);
+        frontend::query(self.wire()?.output(), number, sql);
+        self.transaction.note_statement(sql);
+        self.is_answering = true;
+        Ok(())
+    }
+
+    /// Reads to the end of an answer that its caller dropped.
+    async fn settle(&mut self) -> Result<(), Error> {
+        match self.finish().await {
+            Ok(_) | Err(Error::Refused(_) | Error::Aborted) => Ok(()),
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Reads to the end of the answer, discarding any rows, and returns the count in its last tag.
+    pub(crate) async fn finish(&mut self) -> Result<Option<u64>, Error> {
+        let mut rows = None;
+        while self.is_answering {
+            match self.read().await? {
+                Message::CommandComplete(tag) => rows = tag.rows(),
+                Message::RowDescription(_) | Message::RecordLayout(_) | Message::Row(..) | Message::ReadyForQuery => {}
+                other => return Err(self.fail(other.unexpected())),
+            }
+        }
+        Ok(rows)
+    }
+
+    /// Opens a transaction unless one is open, and returns whether it did.
+    pub(crate) async fn begin(&mut self) -> Result<bool, Error> {
+        self.settle().await?;
+        if self.transaction.is_open() {
+            return Ok(false);
+        }
+        self.start("BEGIN").await?;
+        self.finish().await?;
+        if !self.transaction.is_open() {
+            return Err(self.fail(ProtocolError::new("it did not confirm BEGIN")));
+        }
+        Ok(true)
+    }
+
+    /// Waits for the next message that concerns the statement. A statement's failure comes in place of its
+    /// ReadyForQuery. Cancel-safe.
+    pub(crate) async fn read(&mut self) -> Result<Message, Error> {
+        loop {
+            if let Some(message) = self.try_read()? {
+                return Ok(message);
+            }
+            self.receive().await?;
+        }
+    }
+
+    /// Like [`read`](Self::read), from what has already arrived.
+    pub(crate) fn try_read(&mut self) -> Result<Option<Message>, Error> {
+        while let Some(message) = self.take_message()? {
+            if let Some(message) = self.note(message)? {
+                return Ok(Some(message));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) async fn receive(&mut self) -> Result<(), Error> {
+        let received = self.wire()?.receive().await;
+        received.map_err(|error| self.fail(error))
+    }
+
+    pub(crate) fn take_message(&mut self) -> Result<Option<Message>, Error> {
+        let message = self.parser.take(self.wire.as_mut().ok_or_else(closed)?.input());
+        message.map_err(|fault| self.fail(fault))
+    }
+
+    /// Keeps track of the session through one message, and returns it if it concerns the statement.
+    pub(crate) fn note(&mut self, message: Message) -> Result<Option<Message>, Error> {
+        match message {
+            Message::Ignored => {}
+            Message::Notice(notice) => tracing::info!(%notice, "notice from Netezza"),
+            Message::LogData(kind, data) => {
+                let kept = self.logs.as_mut().map_or(Ok(()), |logs| logs.append(kind, &data));
+                kept.map_err(|error| self.fail(error))?;
+            }
+            Message::Error(error) => {
+                self.transaction.note_error();
+                if !matches!(self.failure, Some(Failure::Refused(_))) {
+                    self.failure = Some(Failure::Refused(error));
+                }
+            }
+            Message::LoadFailed => {
+                self.transaction.note_error();
+                self.failure.get_or_insert(Failure::LoadFailed);
+            }
+            Message::CommandComplete(tag) => {
+                if self.transaction.note_tag(&tag) {
+                    return Ok(Some(Message::CommandComplete(tag)));
+                }
+                self.failure.get_or_insert(Failure::Aborted);
+            }
+            Message::ReadyForQuery => {
+                self.is_answering = false;
+                return self.take_failure().map_or(Ok(Some(message)), Err);
+            }
+            other => return Ok(Some(other)),
+        }
+        Ok(None)
+    }
+
+    pub(crate) async fn close(self) {
+        // In the middle of an answer there is no goodbye: hanging up is what stops it.
+        if let Some(mut wire) = self.wire.filter(|_| !self.is_answering) {
+            frontend::terminate(wire.output());
+            wire.close().await;
+        }
+    }
+}
+
+fn closed() -> Error {
+    Error::Lost(io::Error::new(io::ErrorKind::NotConnected, "it was closed after an earlier error"))
+}
