@@ -65,6 +65,10 @@ pub(crate) enum Error {
     Deadlock(String),
     WriteConflict,
     Cancelled,
+    /// A scripted fault.
+    Injected,
+    /// The data of a load cannot be cut into records.
+    Unreadable(String),
     /// A failure that only one dialect has, already in its words.
     Vendor {
         sqlstate: &'static str,

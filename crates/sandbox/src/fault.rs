@@ -3,6 +3,8 @@
 use std::sync::Mutex;
 use std::time::Duration;
 
+use crate::error::{Error, Result};
+use crate::interrupt::Interrupt;
 use crate::lock;
 
 /// Something that goes wrong once, at a chosen moment. Counting starts at 1, when the fault is injected.
@@ -61,6 +63,48 @@ pub enum Action {
     },
     /// Rejects every nth row of a load, whatever it holds.
     RejectEvery(u64),
+}
+
+/// Counts the bytes of a load, so that a fault strikes at just the right one.
+pub(crate) struct Meter {
+    fault: Option<Action>,
+    received_bytes: u64,
+}
+
+impl Meter {
+    pub(crate) fn new(fault: Option<Action>) -> Self {
+        Self { fault, received_bytes: 0 }
+    }
+
+    /// How many of `bytes` may be read before the fault strikes.
+    pub(crate) fn allow(&self, bytes: usize) -> usize {
+        self.bytes_to_fault().unwrap_or(u64::MAX).min(bytes as u64) as usize
+    }
+
+    pub(crate) fn count(&mut self, bytes: usize) {
+        self.received_bytes += bytes as u64;
+    }
+
+    /// Plays the fault if it is due.
+    pub(crate) fn strike(&mut self, interrupt: &Interrupt) -> Result<()> {
+        let is_due = self.bytes_to_fault() == Some(0);
+        match self.fault.take_if(|_| is_due) {
+            None => Ok(()),
+            Some(Action::StopReading { duration, .. }) => interrupt.sleep(duration),
+            Some(Action::FailLoad { .. }) => Err(Error::Injected),
+            Some(_) => Err(Error::Disconnected),
+        }
+    }
+
+    fn bytes_to_fault(&self) -> Option<u64> {
+        let (Action::StopReading { after_bytes, .. }
+        | Action::FailLoad { after_bytes }
+        | Action::DropLoad { after_bytes }) = self.fault?
+        else {
+            return None;
+        };
+        Some(after_bytes - self.received_bytes)
+    }
 }
 
 /// The faults that have not struck yet.

@@ -18,12 +18,14 @@ mod db;
 mod error;
 mod fault;
 mod interrupt;
+mod records;
 mod sandbox;
 mod server;
 mod socket;
 mod sql;
 mod value;
 mod vertica;
+mod wire;
 
 pub use config::{Config, Login, Tls};
 pub use error::StartError;

@@ -8,10 +8,11 @@ use std::sync::{Arc, Mutex, OnceLock};
 
 use crate::config::Config;
 use crate::db::{Rules, Store};
-use crate::error::StartError;
+use crate::error::{Error, Result, StartError};
 use crate::fault::{Action, Script};
 use crate::interrupt::Interrupt;
-use crate::{lock, socket};
+use crate::lock;
+use crate::socket::{self, Socket};
 
 const LOG_MAX_STATEMENTS: usize = 4096;
 const LOG_MAX_STATEMENT_BYTES: usize = 16 * 1024;
@@ -72,14 +73,25 @@ impl Server {
         })
     }
 
-    /// Logs a query, and gives the fault that is to strike it.
-    pub(crate) fn receive(&self, sql: &str) -> Option<Action> {
+    /// Logs a query and plays any fault that comes before its answer. Gives the fault that is yet to strike it.
+    pub(crate) fn receive(&self, sql: &str, socket: &Socket, interrupt: &Interrupt) -> Result<Option<Action>> {
+        interrupt.clear();
+        self.record(sql);
+        match self.faults.on_statement(sql) {
+            Some(Action::Refuse) => Err(Error::Injected),
+            Some(Action::Drop) => Err(Error::Disconnected),
+            Some(Action::Hang) => Err(socket.hang(interrupt)),
+            Some(Action::Delay(delay)) => interrupt.sleep(delay).map(|()| None),
+            later => Ok(later),
+        }
+    }
+
+    fn record(&self, sql: &str) {
         let mut log = lock(&self.log);
         if log.len() == LOG_MAX_STATEMENTS {
             log.pop_front();
         }
         log.push_back(sql[..sql.floor_char_boundary(LOG_MAX_STATEMENT_BYTES)].to_owned());
-        self.faults.on_statement(sql)
     }
 
     pub(crate) fn cancel(&self, id: u32, key: u32) {

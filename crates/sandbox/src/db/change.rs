@@ -24,7 +24,9 @@ impl Session {
                 let table = self.lock(table, if validates { Lock::Validate } else { Lock::Insert })?;
                 self.insert(&table, columns.as_deref(), rows)
             }
-            Change::Update { table, assignments, filter } => self.update(table, assignments, filter.as_ref()),
+            Change::Update { table, assignments, from, filter } => {
+                self.update(table, assignments, from, filter.as_ref())
+            }
             Change::Delete { table, filter } => self.delete(table, filter.as_ref()),
             Change::Merge(merge) => self.merge(merge),
         }
@@ -73,10 +75,19 @@ impl Session {
         Ok(table)
     }
 
-    fn update(&mut self, target: &TableFactor, assignments: &[(String, Expr)], filter: Option<&Expr>) -> Result<u64> {
+    fn update(
+        &mut self,
+        target: &TableFactor,
+        assignments: &[(String, Expr)],
+        others: &[TableFactor],
+        filter: Option<&Expr>,
+    ) -> Result<u64> {
         let table = self.open_for_update(target)?;
         let mut planner = Planner::new(self);
-        let (from, alias) = planner.enter(target)?;
+        let (mut from, alias) = planner.enter(target)?;
+        for other in others {
+            from += &format!(", {}", planner.enter(other)?.0);
+        }
         let row = planner.updated_row(&table, &alias, assignments)?.join(", ");
         let select = format!("SELECT {alias}.r, {row} FROM {from} WHERE {}", planner.condition(filter)?);
         planner.refuse_counted()?;

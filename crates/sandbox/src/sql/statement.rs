@@ -15,7 +15,7 @@ pub(crate) enum Statement {
 /// A statement that changes rows.
 pub(crate) enum Change {
     Insert { table: Name, columns: Option<Vec<String>>, rows: Box<Query> },
-    Update { table: TableFactor, assignments: Vec<(String, Expr)>, filter: Option<Expr> },
+    Update { table: TableFactor, assignments: Vec<(String, Expr)>, from: Vec<TableFactor>, filter: Option<Expr> },
     Delete { table: TableFactor, filter: Option<Expr> },
     Merge(Box<Merge>),
 }
@@ -124,7 +124,9 @@ fn change(sql: &mut Reader) -> Result<Option<Change>> {
     Ok(Some(if sql.take("INSERT INTO") {
         Change::Insert { table: sql.name()?, columns: column_list(sql)?, rows: sql.query()? }
     } else if sql.take("UPDATE") {
-        Change::Update { table: sql.table()?, assignments: assignments(sql)?, filter: filter(sql)? }
+        let (table, assignments) = (sql.table()?, assignments(sql)?);
+        let from = if sql.take("FROM") { sql.list(Reader::table)? } else { Vec::new() };
+        Change::Update { table, assignments, from, filter: filter(sql)? }
     } else if sql.take("DELETE FROM") {
         Change::Delete { table: sql.table()?, filter: filter(sql)? }
     } else if sql.take("MERGE INTO") {

@@ -3,6 +3,7 @@
 pub(crate) mod arithmetic;
 mod convert;
 mod decimal;
+pub(crate) mod text;
 pub(crate) mod time;
 mod types;
 

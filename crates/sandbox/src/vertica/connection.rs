@@ -112,14 +112,8 @@ impl<'a> Connection<'a> {
 
     /// Runs `work` as the answer to `sql`, unless a scripted fault has other plans.
     pub(super) fn with_faults(&mut self, sql: &str, work: impl FnOnce(&mut Self) -> Result<()>) -> Result<()> {
-        let interrupt = Arc::clone(&self.vertica.client.interrupt);
-        interrupt.clear();
-        self.fault = self.vertica.server.receive(sql);
+        self.fault = self.vertica.server.receive(sql, &self.output.socket, &self.vertica.client.interrupt)?;
         match self.fault {
-            Some(Action::Refuse) => Err(errors::injected()),
-            Some(Action::Drop) => Err(Error::Disconnected),
-            Some(Action::Hang) => Err(self.output.socket.hang(&interrupt)),
-            Some(Action::Delay(delay)) => interrupt.sleep(delay).and_then(|()| work(self)),
             Some(Action::CommitThenDrop) => work(self).and_then(|()| self.commit()).and(Err(Error::Disconnected)),
             _ => work(self),
         }

@@ -30,10 +30,6 @@ pub(super) fn vendor(sqlstate: &'static str, code: u32, message: impl Into<Strin
     Error::Vendor { sqlstate, code, message: message.into() }
 }
 
-pub(super) fn injected() -> Error {
-    vendor("53000", 3587, "Insufficient resources: a fault was injected into the sandbox")
-}
-
 pub(super) fn response(error: &Error, severity: Severity) -> Body {
     let (sqlstate, code, message) = describe(error);
     report(["ERROR", "ROLLBACK", "FATAL"][severity as usize], sqlstate, code, &message)
@@ -91,6 +87,8 @@ pub(super) fn describe(error: &Error) -> (&'static str, u32, String) {
         Deadlock(table) => ("40V01", 3010, format!("Deadlock: Locking failure: Deadlock locking Table:{table}")),
         WriteConflict => ("40001", 4813, "Serialization failure: another transaction changed the same data".to_owned()),
         Cancelled => ("57014", 3322, "Execution canceled by operator".to_owned()),
+        Injected => ("53000", 3587, "Insufficient resources: a fault was injected into the sandbox".to_owned()),
+        Unreadable(reason) => ("22V04", 6253, format!("COPY: Cannot read the input: {reason}")),
         Vendor { sqlstate, code, message } => (sqlstate, *code, message.clone()),
         Protocol(reason) => ("08V01", 3613, format!("Protocol violation: {reason}")),
         Disconnected => ("08006", 4539, "Connection lost".to_owned()),

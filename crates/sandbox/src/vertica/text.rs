@@ -1,8 +1,8 @@
 //! The text forms of values.
 
-use crate::error::{Error, Result};
-use crate::value::time::{self, Flaw, Parts};
-use crate::value::{Decimal, Type, Unit, Value};
+use crate::error::Result;
+use crate::value::time::{self, Flaw};
+use crate::value::{Decimal, Type, Unit, Value, text};
 
 pub(super) fn parse(bytes: &[u8], ty: Type) -> Result<Value> {
     let value = match (ty, str::from_utf8(bytes)) {
@@ -11,31 +11,18 @@ pub(super) fn parse(bytes: &[u8], ty: Type) -> Result<Value> {
         (_, Ok(text)) => parse_scalar(text, ty),
         (_, Err(_)) => Err(Flaw::Shape),
     };
-    value.map_err(|flaw| match flaw {
-        Flaw::Shape => Error::malformed(ty, bytes),
-        Flaw::Field => Error::OutOfRange(ty, String::from_utf8_lossy(bytes).into_owned()),
-    })
+    value.map_err(|flaw| flaw.error(ty, bytes))
 }
 
 fn parse_scalar(text: &str, ty: Type) -> Result<Value, Flaw> {
     let is_any = |words: &[&str]| words.iter().any(|word| word.eq_ignore_ascii_case(text));
     match ty {
-        Type::Bool if is_any(&["t", "true", "y", "yes", "1"]) => Ok(Value::Int(1)),
-        Type::Bool if is_any(&["f", "false", "n", "no", "0"]) => Ok(Value::Int(0)),
         Type::Int { .. } => parse_integer(text).map(Value::Int),
-        Type::Float { .. } => match text.parse::<f64>() {
-            Ok(number) if number.is_infinite() && text.contains(|c: char| c.is_ascii_digit()) => Err(Flaw::Field),
-            number => number.map(Value::Float).map_err(|_| Flaw::Shape),
-        },
-        Type::Numeric { .. } => Decimal::parse(text).map(Value::Decimal).ok_or(Flaw::Shape),
         Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) if is_any(&["infinity"]) => {
             Ok(Value::Int(time::INFINITY))
         }
         Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) if is_any(&["-infinity"]) => {
             Ok(Value::Int(-time::INFINITY))
-        }
-        Type::Date | Type::Time(_) | Type::TimeTz(_) | Type::Timestamp(_) | Type::TimestampTz(_) => {
-            moment(&time::parse(text)?, ty).map(Value::Int)
         }
         Type::Interval { first, last, .. } => parse_interval(text, first, last).ok_or(Flaw::Shape),
         Type::Uuid => {
@@ -43,7 +30,7 @@ fn parse_scalar(text: &str, ty: Type) -> Result<Value, Flaw> {
                 text.strip_prefix('{').and_then(|text| text.strip_suffix('}')).unwrap_or(text).replace('-', "");
             hex::decode(digits).ok().filter(|bytes| bytes.len() == 16).map(Value::Bytes).ok_or(Flaw::Shape)
         }
-        _ => Err(Flaw::Shape),
+        _ => text::parse(text, ty),
     }
 }
 
@@ -59,23 +46,6 @@ fn parse_integer(text: &str) -> Result<i64, Flaw> {
     };
     // The lowest integer is the server's own mark for NULL.
     if number == i64::MIN { Err(Flaw::Field) } else { Ok(number) }
-}
-
-/// As on the real server, parts that the type has no room for are dropped without a word.
-fn moment(parts: &Parts, ty: Type) -> Result<i64, Flaw> {
-    let timestamp = |date: i64, offset: i64| {
-        let micros =
-            i128::from(date) * i128::from(time::DAY) + i128::from(parts.time.unwrap_or(0) - offset * time::SECOND);
-        i64::try_from(micros).ok().filter(|&micros| !time::is_infinite(micros)).ok_or(Flaw::Field)
-    };
-    match (ty, parts.date, parts.time) {
-        (Type::Date, Some(date), _) => Ok(date),
-        (Type::Time(_), _, Some(clock)) => Ok(clock),
-        (Type::TimeTz(_), _, Some(clock @ 0..time::DAY)) => Ok(time::zoned(clock, parts.offset)),
-        (Type::Timestamp(_), Some(date), _) => timestamp(date, 0),
-        (Type::TimestampTz(_), Some(date), _) => timestamp(date, parts.offset),
-        _ => Err(Flaw::Shape),
-    }
 }
 
 fn parse_binary(mut text: &[u8]) -> Option<Vec<u8>> {
@@ -168,33 +138,15 @@ pub(super) fn print(value: &Value, ty: Type) -> Vec<u8> {
             [0..4, 4..6, 6..8, 8..10, 10..16].map(|part| hex::encode(bytes.get(part).unwrap_or_default())).join("-")
         }
         (Value::Bytes(bytes), _) => return bytes.clone(),
-        (Value::Float(number), _) => print_float(*number),
+        (Value::Float(number), _) => text::print_float(*number, 15),
         (Value::Decimal(number), _) => number.to_string(),
         (Value::Interval { months, micros }, Type::Interval { first, last, .. }) => {
             print_interval(months + micros, first, last)
         }
         (Value::Interval { .. }, _) => String::new(),
-        (&Value::Int(number), _) => print_integer(number, ty),
+        (&Value::Int(number), _) => text::print_integer(number, ty),
     };
     text.into_bytes()
-}
-
-fn print_integer(number: i64, ty: Type) -> String {
-    match ty {
-        Type::Bool => if number == 0 { "f" } else { "t" }.to_owned(),
-        Type::Date | Type::Timestamp(_) | Type::TimestampTz(_) if time::is_infinite(number) => {
-            if number < 0 { "-infinity" } else { "infinity" }.to_owned()
-        }
-        Type::Date => time::print_date(number, ""),
-        Type::Time(_) => time::print_time(number),
-        Type::TimeTz(_) => {
-            let (local, offset) = time::unzoned(number);
-            time::print_time(local) + &time::print_offset(offset)
-        }
-        Type::Timestamp(_) => time::print_timestamp(number, ""),
-        Type::TimestampTz(_) => time::print_timestamp(number, "+00"),
-        _ => number.to_string(),
-    }
 }
 
 fn print_byte(byte: u8) -> String {
@@ -202,23 +154,6 @@ fn print_byte(byte: u8) -> String {
         b'\\' => r"\\".to_owned(),
         b' '..=b'~' => char::from(byte).to_string(),
         _ => format!("\\{byte:03o}"),
-    }
-}
-
-/// C's `%.15g`, which loses bits just as the real server does.
-fn print_float(number: f64) -> String {
-    let scientific = format!("{number:.14e}");
-    let Some((mantissa, Ok(exponent))) = scientific.split_once('e').map(|(left, right)| (left, right.parse::<i32>()))
-    else {
-        return scientific.replace("inf", "Infinity");
-    };
-    let trimmed = |text: &str| {
-        if text.contains('.') { text.trim_end_matches('0').trim_end_matches('.') } else { text }.to_owned()
-    };
-    if (-4..15).contains(&exponent) {
-        trimmed(&format!("{number:.*}", (14 - exponent) as usize))
-    } else {
-        format!("{}e{exponent:+03}", trimmed(mantissa))
     }
 }
 

@@ -1,31 +1,14 @@
 //! Message framing: a tag byte, a big-endian length that counts itself, and the body.
 
-use std::io::{BufReader, Read, Write};
-
-use crate::error::{Error, Result};
-use crate::socket::Socket;
-
-/// Large enough that a load makes few system calls, and small enough to stay in the processor's cache.
-const READ_BUFFER_BYTES: usize = 256 * 1024;
-const WRITE_BUFFER_BYTES: usize = 64 * 1024;
-/// For messages that are read whole, which CopyData is not.
-const MAX_MESSAGE_BYTES: usize = 128 << 20;
-
-pub(super) struct Input(pub(super) BufReader<Socket>);
+use crate::error::Result;
+pub(super) use crate::wire::{Body, Fields, Input, Output, read_untagged, unexpected};
+use crate::wire::{read_array, read_length};
 
 impl Input {
-    pub(super) fn new(socket: Socket) -> Self {
-        Self(BufReader::with_capacity(READ_BUFFER_BYTES, socket))
-    }
-
     /// The next message's tag, and the length of its body.
     pub(super) fn header(&mut self) -> Result<(u8, usize)> {
         let [tag] = read_array(&mut self.0)?;
         Ok((tag, read_length(&mut self.0)?))
-    }
-
-    pub(super) fn body(&mut self, length: usize) -> Result<Vec<u8>> {
-        read_body(&mut self.0, length)
     }
 
     pub(super) fn message(&mut self) -> Result<(u8, Vec<u8>)> {
@@ -34,113 +17,11 @@ impl Input {
     }
 }
 
-/// Reads one of the opening messages, which have no tag. It takes no byte more, since TLS may come next.
-pub(super) fn read_untagged(socket: &mut Socket) -> Result<Vec<u8>> {
-    let length = read_length(socket)?;
-    read_body(socket, length)
-}
-
-fn read_array<const N: usize>(source: &mut impl Read) -> Result<[u8; N]> {
-    let mut bytes = [0; N];
-    source.read_exact(&mut bytes).map_err(|_| Error::Disconnected)?;
-    Ok(bytes)
-}
-
-fn read_length(source: &mut impl Read) -> Result<usize> {
-    match i32::from_be_bytes(read_array(source)?) {
-        length @ 4.. => Ok(length as usize - 4),
-        length => Err(Error::Protocol(format!("invalid message length {length}"))),
-    }
-}
-
-fn read_body(source: &mut impl Read, length: usize) -> Result<Vec<u8>> {
-    if length > MAX_MESSAGE_BYTES {
-        return Err(Error::Protocol(format!("a message of {length} bytes is too long")));
-    }
-    let mut body = Vec::new();
-    let read = source.take(length as u64).read_to_end(&mut body);
-    if read.is_ok_and(|read| read == length) { Ok(body) } else { Err(Error::Disconnected) }
-}
-
-pub(super) fn unexpected(tag: u8) -> Error {
-    Error::Protocol(format!("unexpected message type '{}'", tag.escape_ascii()))
-}
-
-/// Takes a message's body apart.
-pub(super) struct Fields<'a>(pub(super) &'a [u8]);
-
-impl<'a> Fields<'a> {
-    pub(super) fn bytes(&mut self, count: usize) -> Result<&'a [u8]> {
-        self.0.split_off(..count).ok_or_else(|| Error::Protocol("a message is too short".to_owned()))
-    }
-
-    pub(super) fn u16(&mut self) -> Result<u16> {
-        Ok(u16::from_be_bytes(read_array(&mut self.bytes(2)?)?))
-    }
-
-    pub(super) fn u32(&mut self) -> Result<u32> {
-        Ok(u32::from_be_bytes(read_array(&mut self.bytes(4)?)?))
-    }
-
-    pub(super) fn string(&mut self) -> Result<&'a str> {
-        let length = memchr::memchr(0, self.0).unwrap_or(self.0.len());
-        str::from_utf8(&self.bytes(length + 1)?[..length]).map_err(|_| Error::Protocol("text is not UTF-8".to_owned()))
-    }
-
-    pub(super) fn end(&self) -> Result<()> {
-        if self.0.is_empty() { Ok(()) } else { Err(Error::Protocol("a message is too long".to_owned())) }
-    }
-}
-
-/// Puts a message's body together.
-#[derive(Default)]
-pub(super) struct Body(Vec<u8>);
-
-impl Body {
-    pub(super) fn new() -> Self {
-        Self::default()
-    }
-
-    pub(super) fn bytes(mut self, bytes: &[u8]) -> Self {
-        self.0.extend_from_slice(bytes);
-        self
-    }
-
-    pub(super) fn i16(self, number: i16) -> Self {
-        self.bytes(&number.to_be_bytes())
-    }
-
-    pub(super) fn i32(self, number: i32) -> Self {
-        self.bytes(&number.to_be_bytes())
-    }
-
-    /// Bytes with their length before them.
-    pub(super) fn counted(self, bytes: &[u8]) -> Self {
-        self.i32(bytes.len() as i32).bytes(bytes)
-    }
-
-    /// A NUL inside would end the string early, and messages can quote any data.
-    pub(super) fn string(self, text: &str) -> Self {
-        self.bytes(text.replace('\0', " ").as_bytes()).bytes(&[0])
-    }
-}
-
-/// Holds messages back until flushed, or until many are waiting.
-pub(super) struct Output {
-    pub(super) socket: Socket,
-    pending: Vec<u8>,
-}
-
 impl Output {
-    pub(super) fn new(socket: Socket) -> Self {
-        Self { socket, pending: Vec::new() }
-    }
-
     pub(super) fn send(&mut self, tag: u8, Body(body): Body) -> Result<()> {
-        self.pending.push(tag);
-        self.pending.extend((body.len() as u32 + 4).to_be_bytes());
-        self.pending.extend(body);
-        if self.pending.len() >= WRITE_BUFFER_BYTES { self.flush() } else { Ok(()) }
+        self.write(&[tag])?;
+        self.write(&(body.len() as u32 + 4).to_be_bytes())?;
+        self.write(&body)
     }
 
     pub(super) fn send_now(&mut self, tag: u8, body: Body) -> Result<()> {
@@ -148,19 +29,7 @@ impl Output {
         self.flush()
     }
 
-    /// Sends one of the unframed replies to an opening message.
-    pub(super) fn send_byte(&mut self, byte: u8) -> Result<()> {
-        self.pending.push(byte);
-        self.flush()
-    }
-
     pub(super) fn send_status(&mut self, name: &str, value: &str) -> Result<()> {
         self.send(b'S', Body::new().string(name).string(value))
-    }
-
-    pub(super) fn flush(&mut self) -> Result<()> {
-        let written = self.socket.write_all(&self.pending).and_then(|()| self.socket.flush());
-        self.pending.clear();
-        written.map_err(|_| Error::Disconnected)
     }
 }

@@ -4,8 +4,8 @@ use std::io::BufRead;
 
 use super::grammar::Options;
 use super::layout::Field;
-use super::stream::{MAX_RECORD_BYTES, read_error, too_long};
 use crate::error::Result;
+use crate::records::{self, ends_in_escape, find_unescaped, unescaped};
 use crate::value::Value;
 use crate::vertica::Readings;
 
@@ -35,55 +35,26 @@ impl Delimited<'_> {
     ) -> Result<()> {
         let terminator = self.options.terminator.as_deref().unwrap_or("\n").as_bytes();
         let mut ended = false;
-        let mut deliver = |record: &[u8]| {
+        let deliver = |record: &[u8]| {
             ended |= record == br"\." && self.readings.backslash_dot_ends_input;
             if ended || record.is_empty() { Ok(()) } else { each(record) }
         };
-        // The start of a record whose end has not arrived.
-        let mut partial = Vec::new();
-        loop {
-            let buffer = input.fill_buf().map_err(read_error)?;
-            if buffer.is_empty() {
-                return deliver(&partial);
-            }
-            let mut start = 0;
-            for end in memchr::memchr_iter(terminator[terminator.len() - 1], buffer) {
-                let line = &buffer[start..=end];
-                if partial.is_empty()
-                    && let Some(record) = self.complete(line, terminator)
-                {
-                    deliver(record)?;
-                } else {
-                    partial.extend_from_slice(line);
-                    if let Some(record) = self.complete(&partial, terminator) {
-                        deliver(record)?;
-                        partial.clear();
-                    }
-                }
-                start = end + 1;
-            }
-            partial.extend_from_slice(&buffer[start..]);
-            if partial.len() > MAX_RECORD_BYTES {
-                return Err(too_long());
-            }
-            let length = buffer.len();
-            input.consume(length);
-        }
+        records::for_each(input, terminator[terminator.len() - 1], |line| self.complete(line, terminator), deliver)
     }
 
     /// The record in `line`, which ends in the terminator's last byte, unless the record goes on.
     #[inline]
     fn complete<'l>(&self, line: &'l [u8], terminator: &[u8]) -> Option<&'l [u8]> {
         let escape = self.fields[self.fields.len() - 1].escape;
-        let ends_in_escape =
-            |bytes: &[u8]| bytes.iter().rev().take_while(|&&byte| Some(byte) == escape).count() % 2 == 1;
         let record = match (line, terminator) {
-            ([record @ .., b'\r', _], _) if self.options.terminator.is_none() && !ends_in_escape(record) => record,
+            ([record @ .., b'\r', _], _) if self.options.terminator.is_none() && !ends_in_escape(record, escape) => {
+                record
+            }
             ([record @ .., _], [_]) => record,
             _ => line.strip_suffix(terminator)?,
         };
-        let goes_on =
-            ends_in_escape(record) || (!self.readings.enclosed_terminator_ends_record && self.is_unclosed(record));
+        let goes_on = ends_in_escape(record, escape)
+            || (!self.readings.enclosed_terminator_ends_record && self.is_unclosed(record));
         (!goes_on).then_some(record)
     }
 
@@ -144,20 +115,6 @@ impl Delimited<'_> {
         if may_be_null && cut.raw.eq_ignore_ascii_case(field.null.as_bytes()) {
             return Ok(Value::Null);
         }
-        // An escape makes the next byte literal and nothing more: `\n` is the letter n.
-        let mut text = Vec::with_capacity(cut.raw.len());
-        let mut bytes = cut.raw.iter();
-        while let Some(byte) = bytes.next() {
-            text.push(*if Some(*byte) == field.escape { bytes.next().unwrap_or(byte) } else { byte });
-        }
-        field.parse(&text)
+        field.parse(&unescaped(cut.raw, field.escape).map(|(byte, _)| byte).collect::<Vec<_>>())
     }
-}
-
-fn find_unescaped(bytes: &[u8], wanted: u8, escape: Option<u8>) -> Option<usize> {
-    let mut index = 0;
-    while *bytes.get(index)? != wanted {
-        index += if Some(bytes[index]) == escape { 2 } else { 1 };
-    }
-    Some(index)
 }

@@ -6,8 +6,8 @@ use num_bigint::BigInt;
 
 use super::grammar::Parser;
 use super::layout::Field;
-use super::stream::{MAX_RECORD_BYTES, corrupt, read_error, too_long};
 use crate::error::{Error, Result};
+use crate::records::{MAX_RECORD_BYTES, corrupt, read_error, too_long};
 use crate::value::{Decimal, Layout, Type, Value, time};
 use crate::vertica::{Readings, types};
 

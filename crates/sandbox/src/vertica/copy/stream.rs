@@ -3,22 +3,19 @@
 use std::io::{self, BufRead, Read};
 
 use crate::error::{Error, Result};
-use crate::fault::Action;
+use crate::fault::{Action, Meter};
 use crate::interrupt::Interrupt;
+use crate::records::read_error;
 use crate::vertica::errors;
 use crate::vertica::wire::{self, Fields, Input};
-
-/// Room for a row of several of the longest values, written in hexadecimal.
-pub(super) const MAX_RECORD_BYTES: usize = 256 << 20;
 
 /// Reads one batch at a time: the data ends at EndOfBatchRequest or CopyDone.
 pub(super) struct Stream<'a> {
     pub(super) input: &'a mut Input,
     interrupt: &'a Interrupt,
-    fault: Option<Action>,
+    meter: Meter,
     max_message_bytes: usize,
     left_in_message: usize,
-    received_bytes: u64,
     /// The tag of the message that ended the batch.
     end: Option<u8>,
     /// Whether the client, the connection or a fault has ended the whole load.
@@ -36,10 +33,9 @@ impl<'a> Stream<'a> {
         Self {
             input,
             interrupt,
-            fault,
+            meter: Meter::new(fault),
             max_message_bytes,
             left_in_message: 0,
-            received_bytes: 0,
             end: None,
             is_broken: false,
         }
@@ -82,39 +78,18 @@ impl<'a> Stream<'a> {
             }
             self.interrupt.check()?;
         }
-        self.strike()?;
+        self.meter.strike(self.interrupt)?;
         if self.left_in_message > 0 && !self.input.0.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
             return Err(Error::Disconnected);
         }
         Ok(())
-    }
-
-    /// How many more bytes are read before a fault strikes.
-    fn bytes_to_fault(&self) -> Option<u64> {
-        let (Action::StopReading { after_bytes, .. }
-        | Action::FailLoad { after_bytes }
-        | Action::DropLoad { after_bytes }) = self.fault?
-        else {
-            return None;
-        };
-        Some(after_bytes - self.received_bytes)
-    }
-
-    fn strike(&mut self) -> Result<()> {
-        let is_due = self.bytes_to_fault() == Some(0);
-        match self.fault.take_if(|_| is_due) {
-            None => Ok(()),
-            Some(Action::StopReading { duration, .. }) => self.interrupt.sleep(duration),
-            Some(Action::FailLoad { .. }) => Err(errors::injected()),
-            Some(_) => Err(Error::Disconnected),
-        }
     }
 }
 
 impl BufRead for Stream<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.wait_for_data().inspect_err(|_| self.is_broken = true).map_err(io::Error::other)?;
-        let wanted = self.bytes_to_fault().unwrap_or(u64::MAX).min(self.left_in_message as u64) as usize;
+        let wanted = self.meter.allow(self.left_in_message);
         let buffer = self.input.0.buffer();
         Ok(&buffer[..buffer.len().min(wanted)])
     }
@@ -122,7 +97,7 @@ impl BufRead for Stream<'_> {
     fn consume(&mut self, amount: usize) {
         self.input.0.consume(amount);
         self.left_in_message -= amount;
-        self.received_bytes += amount as u64;
+        self.meter.count(amount);
     }
 }
 
@@ -146,17 +121,4 @@ pub(super) fn interruption(tag: u8, body: &[u8]) -> Error {
     };
     reason
         .map_or_else(|error| error, |reason| errors::vendor("08000", 2745, format!("COPY from stdin failed: {reason}")))
-}
-
-/// The stream's own error, or else one from a decoder on top of it.
-pub(super) fn read_error(error: io::Error) -> Error {
-    error.downcast().unwrap_or_else(|error| corrupt(error.to_string()))
-}
-
-pub(super) fn corrupt(reason: impl std::fmt::Display) -> Error {
-    errors::vendor("22V04", 6253, format!("COPY: Cannot read the input: {reason}"))
-}
-
-pub(super) fn too_long() -> Error {
-    corrupt(format!("a record is longer than {MAX_RECORD_BYTES} bytes"))
 }
