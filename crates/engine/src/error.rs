@@ -49,7 +49,8 @@ impl Error {
         Error::new(ErrorKind::Usage, message)
     }
 
-    pub(crate) fn data(message: impl ToString) -> Error {
+    /// A job whose source, target or files are not as it needs them.
+    pub fn data(message: impl ToString) -> Error {
         Error::new(ErrorKind::Data, message)
     }
 

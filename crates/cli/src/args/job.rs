@@ -1,0 +1,93 @@
+//! The options that every job has.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bulkwire_core::Leniency;
+use bulkwire_engine::{Options, RejectLimit};
+use clap::Args;
+
+use super::values;
+use crate::report::ReportArgs;
+
+const BAD_ROWS: &str = "Bad rows";
+const CHANGES: &str = "Changes to allow instead of a reject (each is counted)";
+
+#[derive(Args)]
+#[command(next_help_heading = "Job")]
+pub(crate) struct JobArgs {
+    /// How many rows may be rejected: N, N% or unlimited
+    #[arg(long, value_name = "LIMIT", default_value = "0", help_heading = BAD_ROWS)]
+    max_rejects: RejectLimit,
+    /// Fail at the first bad row, as by default
+    #[arg(long, conflicts_with = "max_rejects", help_heading = BAD_ROWS)]
+    abort_on_error: bool,
+    /// A file, or a folder to put one in, for rejected records; it reloads with the same options
+    #[arg(long, value_name = "PATH", help_heading = BAD_ROWS)]
+    rejects: Option<PathBuf>,
+    /// A file, or a folder to put one in, for the reasons, as one JSON object a line
+    #[arg(long, value_name = "PATH", help_heading = BAD_ROWS)]
+    exceptions: Option<PathBuf>,
+
+    /// Take white space off both ends of text
+    #[arg(long, help_heading = CHANGES)]
+    trim: bool,
+    /// Round numbers and times to the digits that their column keeps
+    #[arg(long, help_heading = CHANGES)]
+    round: bool,
+    /// Cut text to its column's length
+    #[arg(long, help_heading = CHANGES)]
+    truncate_strings: bool,
+    /// Take out NUL characters where the database cannot store them
+    #[arg(long, help_heading = CHANGES)]
+    drop_nul: bool,
+
+    /// Connections to each database; the job is still all or nothing
+    #[arg(long, value_name = "N", default_value = "1")]
+    streams: NonZeroUsize,
+    /// Threads that scan, check and encode [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZeroUsize>,
+    /// The most to hold between reader and writer, from 1KB to 2096128KB [default: 32MB]
+    #[arg(long, value_name = "SIZE", value_parser = values::buffer_size)]
+    buffer_size: Option<usize>,
+    /// Commit only if exactly this many rows are written
+    #[arg(long, value_name = "N")]
+    expect_rows: Option<u64>,
+    /// Commit only if at least this many rows are written [default: 1 to replace or truncate]
+    #[arg(long, value_name = "N")]
+    min_rows: Option<u64>,
+    /// How often to start again after a failure that committed nothing and may pass [default: 3]
+    #[arg(long, value_name = "N")]
+    retries: Option<u32>,
+    /// Give up and roll back after this long, such as 90s or 2h [default: never]
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    timeout: Option<Duration>,
+    /// Print the SQL, and change nothing
+    #[arg(long)]
+    pub(crate) dry_run: bool,
+
+    #[command(flatten)]
+    pub(crate) report: ReportArgs,
+}
+
+impl JobArgs {
+    pub(super) fn options(self) -> Options {
+        let (defaults, JobArgs { trim, round, truncate_strings, drop_nul, .. }) = (Options::default(), &self);
+        Options {
+            leniency: Leniency { trim: *trim, round: *round, truncate_strings: *truncate_strings, drop_nul: *drop_nul },
+            streams: self.streams,
+            threads: self.threads.unwrap_or(defaults.threads),
+            buffer_bytes: self.buffer_size.unwrap_or(defaults.buffer_bytes),
+            max_rejects: self.max_rejects,
+            rejects: self.rejects,
+            exceptions: self.exceptions,
+            expect_rows: self.expect_rows,
+            min_rows: self.min_rows,
+            retries: self.retries.unwrap_or(defaults.retries),
+            timeout: self.timeout,
+            dry_run: self.dry_run,
+        }
+    }
+}

@@ -1,0 +1,91 @@
+//! The values that options take.
+
+use std::path::Path;
+use std::time::Duration;
+
+use bulkwire_engine::{Encoding, Error};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use jiff::tz::TimeZone;
+
+/// One of a few words, each standing for a value.
+pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
+    choices: &'static [(&'static str, T)],
+) -> impl TypedValueParser<Value = T> {
+    PossibleValuesParser::new(choices.iter().map(|(word, _)| *word)).try_map(|typed| {
+        choices.iter().find(|(word, _)| word.eq_ignore_ascii_case(&typed)).map(|(_, value)| *value).ok_or("unknown")
+    })
+}
+
+/// An ASCII character: itself, its name, or an escape such as `\t`, `\001` or `\x01`.
+pub(super) fn character(text: &str) -> Result<u8, &'static str> {
+    let byte = match (text, text.as_bytes()) {
+        (_, [byte]) => Some(*byte),
+        ("tab" | r"\t", _) => Some(b'\t'),
+        ("space", _) => Some(b' '),
+        (r"\\", _) => Some(b'\\'),
+        (_, [b'\\' | b'0', b'x', ..]) => u8::from_str_radix(&text[2..], 16).ok(),
+        (_, [b'\\', ..]) => u8::from_str_radix(&text[1..], 8).ok(),
+        _ => None,
+    };
+    byte.filter(u8::is_ascii).ok_or(r"expected one ASCII character, tab, or a code such as \001 or \x01")
+}
+
+/// A quote, or `none`.
+#[derive(Clone, Copy)]
+pub(super) struct Quote(pub(super) Option<u8>);
+
+pub(super) fn quote(text: &str) -> Result<Quote, &'static str> {
+    Ok(Quote(if text == "none" { None } else { Some(character(text)?) }))
+}
+
+pub(super) fn pair(text: &str) -> Result<(String, String), &'static str> {
+    text.split_once('=').map(|(name, value)| (name.into(), value.into())).ok_or("expected NAME=VALUE")
+}
+
+pub(super) fn encoding(label: &str) -> Result<&'static Encoding, &'static str> {
+    let label = match label.to_ascii_lowercase().replace(['-', '_'], "").as_str() {
+        "latin1" => "latin1",
+        "latin9" => "iso-8859-15",
+        "utf8sig" => "utf-8",
+        _ => label,
+    };
+    Encoding::for_label_no_replacement(label.as_bytes())
+        .ok_or("expected a name such as windows-1252, utf-16le or shift_jis")
+}
+
+pub(super) fn timezone(name: &str) -> Result<TimeZone, &'static str> {
+    let zone = jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name);
+    zone.map_err(|_| "expected UTC, a zone such as Europe/Berlin, or an offset such as +05:30")
+}
+
+/// `90s`, `15m`, `2h`, or a number of seconds.
+pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
+    let seconds = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    let duration = seconds.or_else(|| humantime::parse_duration(text).ok());
+    duration.filter(|duration| !duration.is_zero()).ok_or("expected a time such as 90s, 15m or 2h")
+}
+
+/// In bytes. A bare number counts KB, as in Informatica.
+pub(super) fn buffer_size(text: &str) -> Result<usize, &'static str> {
+    const MAX_KB: usize = 2_096_128;
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let kb_per_unit = match unit.trim().to_ascii_uppercase().as_str() {
+        "" | "K" | "KB" | "KIB" => Some(1),
+        "M" | "MB" | "MIB" => Some(1 << 10),
+        "G" | "GB" | "GIB" => Some(1 << 20),
+        _ => None,
+    };
+    let kb = kb_per_unit.and_then(|factor: usize| factor.checked_mul(number.parse().ok()?));
+    kb.filter(|kb| (1..=MAX_KB).contains(kb))
+        .map(|kb| kb << 10)
+        .ok_or("expected a size from 1KB to 2096128KB, such as 64MB")
+}
+
+/// A small file of the user's, in UTF-8 unless it starts with another byte order mark.
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
+    let bytes = std::fs::read(path).map_err(|error| Error::usage(error).within(path.display()))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, encoding, true) => Err(Error::usage(format!("{} is not {} text", path.display(), encoding.name()))),
+    }
+}

@@ -1,0 +1,46 @@
+//! From what a user types for a database to one that can be logged in to.
+
+use std::io::IsTerminal;
+use std::path::Path;
+
+use bulkwire_engine::{Database, Error, SecretString};
+
+use crate::args::read_text;
+use crate::sandbox::Embedded;
+
+/// Opens databases, and keeps alive the stand-ins that it starts for them.
+pub(crate) struct Databases {
+    sandboxes: Embedded,
+}
+
+impl Databases {
+    pub(crate) fn new(dry_run: bool) -> Databases {
+        Databases { sandboxes: Embedded::new(dry_run) }
+    }
+
+    /// `typed` is a URL, a sandbox's file, or a name that stands for the URL in `$BULKWIRE_DB_NAME`.
+    pub(crate) async fn open(&mut self, typed: &str, password_file: Option<&Path>) -> Result<Database, Error> {
+        let is_name = typed.chars().all(|c| c.is_ascii_alphanumeric() || c == '_' || c == '-');
+        let url = if is_name { url_named(typed)? } else { typed.to_owned() };
+        if let Some(database) = self.sandboxes.open(&url)? {
+            return Ok(database.named(typed));
+        }
+        let first_line = |text: String| SecretString::from(text.lines().next().unwrap_or_default());
+        let mut database = Database::from_url(&url, password_file.map(read_text).transpose()?.map(first_line))?;
+        if std::io::stderr().is_terminal()
+            && database.needs_password().await
+            && let Ok(password) = rpassword::prompt_password(format!("Password for {database}: "))
+        {
+            database = Database::from_url(&url, Some(password.into()))?;
+        }
+        Ok(if is_name { database.named(typed) } else { database })
+    }
+}
+
+fn url_named(name: &str) -> Result<String, Error> {
+    let variable = format!("BULKWIRE_DB_{}", name.to_ascii_uppercase().replace('-', "_"));
+    std::env::var(&variable).map_err(|_| {
+        Error::usage(format!("{name:?} is not a database URL, and ${variable} is not set"))
+            .with_hint("a URL looks like vertica://user@host/db, netezza://user@host/DB or postgres://user@host/db")
+    })
+}

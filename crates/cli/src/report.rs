@@ -1,0 +1,152 @@
+//! What a command prints when it ends, and its exit code.
+
+use std::io::Write;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use bulkwire_engine::{Error, Status, Summary};
+use bulkwire_staging::OutputFile;
+use indicatif::{DecimalBytes, HumanCount};
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "Results")]
+pub(crate) struct ReportArgs {
+    /// Print the summary as JSON on standard output
+    #[arg(long)]
+    pub(crate) json: bool,
+    /// Write the summary as JSON to this file, whatever the outcome
+    #[arg(long, value_name = "FILE")]
+    summary: Option<PathBuf>,
+    /// Exit with this code when the job commits but has rejected rows
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    reject_exit_code: u8,
+    /// Print no progress, and nothing about a job that went entirely well
+    #[arg(long, short)]
+    quiet: bool,
+}
+
+pub(crate) struct Reporter {
+    args: ReportArgs,
+    summary_file: Option<OutputFile>,
+}
+
+impl Reporter {
+    /// Fails now, and not after the job, if the summary cannot be written.
+    pub(crate) fn new(args: &ReportArgs) -> Result<Reporter, Error> {
+        let summary_file = args.summary.as_deref().map(|path| OutputFile::create(path, true)).transpose();
+        Ok(Reporter { args: args.clone(), summary_file: summary_file.map_err(Error::usage)? })
+    }
+
+    pub(crate) fn is_quiet(&self) -> bool {
+        self.args.quiet
+    }
+
+    pub(crate) fn finish(self, summary: &Summary) -> ExitCode {
+        describe(summary, self.args.quiet);
+        if !self.args.json {
+            summary.statements.iter().for_each(|statement| _ = writeln!(std::io::stdout(), "{statement};"));
+        }
+        self.write_json(summary)
+    }
+
+    fn write_json(self, summary: &Summary) -> ExitCode {
+        let json = without_urls(&serde_json::to_string(summary).expect("a summary is plain data")) + "\n";
+        if self.args.json {
+            _ = std::io::stdout().write_all(json.as_bytes());
+        }
+        if let Some(Err(error)) =
+            self.summary_file.map(|mut file| file.write(json.as_bytes()).and_then(|()| file.finish()))
+        {
+            say("warning", &format!("the summary could not be written: {error}"));
+        }
+        let has_rejects = summary.status == Status::Committed && summary.rows.rejected > 0;
+        ExitCode::from(if has_rejects { self.args.reject_exit_code } else { summary.exit_code() })
+    }
+}
+
+fn describe(summary: &Summary, is_quiet: bool) {
+    summary.warnings.iter().for_each(|warning| say("warning", warning));
+    if let Some(error) = &summary.error {
+        show(error);
+    }
+    let (rows, target) = (summary.rows, &summary.target);
+    match summary.status {
+        Status::Committed if !is_quiet || rows.rejected > 0 => {
+            let parts = [("inserted", rows.inserted), ("updated", rows.updated)]
+                .into_iter()
+                .filter_map(|(name, n)| Some((name, n?)));
+            let others =
+                [("rejected", rows.rejected), ("skipped", rows.skipped)].into_iter().filter(|(_, count)| *count > 0);
+            let counts: String =
+                parts.chain(others).map(|(name, count)| format!(", {} {name}", HumanCount(count))).collect();
+            let (written, noun) = (HumanCount(rows.written), if rows.written == 1 { "row" } else { "rows" });
+            let (bytes, seconds) = (DecimalBytes(summary.bytes_read), summary.seconds);
+            let target = if target == "-" { "standard output" } else { target };
+            say("done", &format!("{written} {noun} written to {target}{counts} ({bytes} in {seconds:.2} s)"));
+            let changes = summary.adjusted.counts().into_iter().filter(|(_, count)| *count > 0);
+            changes
+                .for_each(|(name, count)| say("changed", &format!("{} {}", HumanCount(count), name.replace('_', " "))));
+        }
+        Status::AlreadyLoaded if !is_quiet => {
+            say("done", &format!("{target} already has this load, so no rows were written"))
+        }
+        Status::Partial => summary.committed.iter().for_each(|step| say("committed", step)),
+        _ => {}
+    }
+    summary.rejects.iter().for_each(|path| say("rejected rows", &path.display().to_string()));
+    summary.exceptions.iter().for_each(|path| say("their reasons", &path.display().to_string()));
+}
+
+/// Prints a line to standard error. A closed pipe there is no reason to stop a job.
+pub(crate) fn say(label: &str, text: &str) {
+    let printable = |c: char| if c.is_control() && c != '\n' { c.escape_default().collect() } else { String::from(c) };
+    _ = writeln!(std::io::stderr(), "{label}: {}", without_urls(text).chars().map(printable).collect::<String>());
+}
+
+fn show(error: &Error) {
+    say("error", &error.to_string());
+    error.hint().into_iter().for_each(|hint| say("hint", hint));
+}
+
+pub(crate) fn failure(error: &Error) -> ExitCode {
+    show(error);
+    ExitCode::from(Summary::new(Some(error.clone())).exit_code())
+}
+
+/// A URL in the wrong place comes back in a message as a file's name or an unknown argument, password and all.
+fn without_urls(text: &str) -> String {
+    let has_secret = |argument: &String| {
+        let login = argument.split_once("://").and_then(|(_, rest)| rest.rsplit_once('@'));
+        let lower = argument.to_ascii_lowercase();
+        login.is_some_and(|(login, _)| login.contains(':'))
+            || ["password=", "token="].iter().any(|key| lower.contains(key))
+    };
+    let arguments = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned());
+    let values = arguments.map(|argument| match argument.split_once('=') {
+        Some((option, value)) if option.starts_with("--") => value.to_owned(),
+        _ => argument,
+    });
+    values.filter(has_secret).fold(text.to_owned(), |text, url| text.replace(&url, "<URL>"))
+}
+
+/// Prints help or what is wrong. A scheduler that asked for a summary gets one even now.
+pub(crate) fn bad_command_line(error: &clap::Error) -> ExitCode {
+    if !error.use_stderr() {
+        _ = error.print();
+        return ExitCode::SUCCESS;
+    }
+    let text = without_urls(&error.to_string());
+    _ = std::io::stderr().write_all(text.as_bytes());
+
+    let arguments: Vec<_> = std::env::args_os().map(|argument| argument.to_string_lossy().into_owned()).collect();
+    let after_flag = arguments.windows(2).find(|pair| pair[0] == "--summary" && !pair[1].starts_with('-'));
+    let joined = arguments.iter().find_map(|argument| argument.strip_prefix("--summary="));
+    let summary = after_flag.map(|pair| pair[1].as_str()).or(joined).map(PathBuf::from);
+    let args =
+        ReportArgs { json: arguments.iter().any(|argument| argument == "--json"), summary, ..ReportArgs::default() };
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    match Reporter::new(&args) {
+        Ok(reporter) => reporter.write_json(&Summary::new(Some(Error::usage(cause)))),
+        Err(error) => failure(&error),
+    }
+}
