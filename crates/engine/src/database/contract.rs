@@ -99,6 +99,11 @@ pub(crate) trait Session: Send {
     /// `None` if sessions cannot share one.
     async fn share_snapshot(&mut self) -> Result<Option<String>>;
 
+    /// The same for reading one table, which some databases must also keep from being truncated meanwhile.
+    async fn share_snapshot_of(&mut self, _table: &Table) -> Result<Option<String>> {
+        self.share_snapshot().await
+    }
+
     async fn join_snapshot(&mut self, snapshot: &str) -> Result<()>;
 
     /// Up to `parts` conditions, of which each row of the table meets exactly one. `None` if it cannot be split.

@@ -3,6 +3,7 @@
 mod connector;
 mod contract;
 mod fetch;
+mod postgres;
 mod vertica;
 
 use std::fmt;
@@ -34,6 +35,7 @@ impl Database {
             Ok::<_, Error>(settings)
         };
         let driver = match Product::of_url(url)? {
+            Product::Postgres => postgres::driver(settings(bulkwire_postgres::VARIABLES)?)?,
             Product::Vertica => vertica::driver(settings(bulkwire_vertica::VARIABLES)?)?,
             other => return Err(Error::usage(format!("{}:// is not supported", other.scheme()))),
         };

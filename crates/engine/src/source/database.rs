@@ -205,7 +205,11 @@ impl<'a> DatabaseRows<'a> {
             Some(parts) => {
                 let mut sessions =
                     self.connector.connect_streams(&mut *self.session, parts.len(), false, self.control).await?;
-                if let Some(snapshot) = sessions[0].share_snapshot().await? {
+                let snapshot = match &query.table {
+                    Some(table) => sessions[0].share_snapshot_of(table).await?,
+                    None => sessions[0].share_snapshot().await?,
+                };
+                if let Some(snapshot) = snapshot {
                     try_join_all(sessions[1..].iter_mut().map(|session| session.join_snapshot(&snapshot))).await?;
                 }
                 let reads = sessions.iter_mut().zip(&parts).map(|(session, part)| {

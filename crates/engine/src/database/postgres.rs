@@ -1,0 +1,228 @@
+//! PostgreSQL, behind the contract.
+
+use std::num::NonZeroUsize;
+use std::ops::ControlFlow;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bulkwire_core::sql::Statement;
+use bulkwire_core::{Column, Encode, Limits, Table, TableName, Type, TypeName};
+use bulkwire_postgres::{self as postgres, BadRows, Config, ConnectError, Connection, CopyIn, CopyPlan, Snapshot, sql};
+use bulkwire_transport::{CancelHandle, Settings};
+
+use super::{
+    Decoders, Driver, Feed, Load, LoadRequest, OnReject, RowSink, ServerReject, Session, sqlstate_kind, transport_kind,
+};
+use crate::error::Result;
+use crate::{Error, ErrorKind};
+
+pub(super) fn driver(settings: Settings) -> Result<Arc<dyn Driver>> {
+    Ok(Arc::new(Postgres(Config::from_settings(settings)?)))
+}
+
+impl From<postgres::Error> for Error {
+    fn from(error: postgres::Error) -> Error {
+        let kind = match &error {
+            postgres::Error::Refused(refusal) | postgres::Error::Connect(ConnectError::Refused(refusal)) => {
+                sqlstate_kind(refusal.sqlstate())
+            }
+            postgres::Error::Connect(ConnectError::PasswordMissing) => ErrorKind::PasswordMissing,
+            postgres::Error::Connect(ConnectError::Transport(cause)) => transport_kind(cause),
+            postgres::Error::Lost(_) => ErrorKind::Lost,
+            postgres::Error::Protocol(_) => ErrorKind::Protocol,
+            _ => ErrorKind::Refused,
+        };
+        Error::new(kind, error)
+    }
+}
+
+struct Postgres(Config);
+
+#[async_trait]
+impl Driver for Postgres {
+    fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Session>> {
+        Ok(Box::new(PostgresSession(Connection::connect(&self.0).await?)))
+    }
+
+    fn limits(&self) -> Limits {
+        sql::LIMITS
+    }
+
+    fn type_name(&self, ty: &Type) -> Option<String> {
+        Some(sql::type_name(ty))
+    }
+
+    fn parse_type(&self, name: &TypeName) -> Option<Type> {
+        Some(sql::type_of(name))
+    }
+
+    fn quote_literal(&self, text: &str) -> String {
+        sql::quote_literal(text)
+    }
+
+    fn commits_itself(&self, statement: &Statement) -> bool {
+        // The server refuses these, and any rarer ones, inside a transaction. This only brings the refusal forward.
+        let object = statement.words.get(1).map_or("", String::as_str);
+        match (statement.verb(), object) {
+            ("VACUUM", _) | ("ALTER", "SYSTEM") | ("DISCARD", "ALL") => true,
+            ("CREATE" | "DROP", "DATABASE" | "TABLESPACE") | ("REINDEX", "DATABASE" | "SCHEMA" | "SYSTEM") => true,
+            ("CREATE" | "DROP" | "REINDEX" | "ALTER", _) => statement.has_words(&["CONCURRENTLY"]),
+            _ => false,
+        }
+    }
+
+    fn create_staging_table(&self, name: &str, columns: &str) -> String {
+        // Its rows are logged once, when they are published. A crash empties it, which the count before that notices.
+        format!("CREATE UNLOGGED TABLE {name} ({columns})")
+    }
+
+    fn lock_out_writers(&self, table: &TableName) -> Option<String> {
+        Some(format!("LOCK TABLE {} IN SHARE ROW EXCLUSIVE MODE", table.quoted()))
+    }
+
+    fn list_tables_beside(&self, table: &TableName, prefix: &str) -> String {
+        let schema = table.schema.as_ref().map_or("current_schema".into(), |name| sql::quote_literal(&name.text));
+        let pattern = sql::quote_literal(&format!("{prefix}%"));
+        format!("SELECT tablename FROM pg_catalog.pg_tables WHERE schemaname = {schema} AND tablename ILIKE {pattern}")
+    }
+}
+
+struct PostgresSession(Connection);
+
+#[async_trait]
+impl Session for PostgresSession {
+    fn cancel_handle(&self) -> CancelHandle {
+        self.0.cancel_handle()
+    }
+
+    fn fold(&self, name: &str) -> String {
+        sql::fold(name)
+    }
+
+    async fn execute(&mut self, sql: &str) -> Result<u64> {
+        Ok(self.0.execute(sql).await?.unwrap_or(0))
+    }
+
+    async fn begin(&mut self) -> Result<()> {
+        // Under a stricter default, a replace would miss rows that were committed while it waited for its lock.
+        self.execute("BEGIN ISOLATION LEVEL READ COMMITTED").await.map(drop)
+    }
+
+    async fn describe_table(&mut self, name: &TableName) -> Result<Option<Table>> {
+        Ok(self.0.describe_table(name).await?)
+    }
+
+    async fn describe_query(&mut self, select: &str) -> Result<Vec<Column>> {
+        Ok(self.0.describe_query(select).await?)
+    }
+
+    async fn query(&mut self, sql: &str, out: &mut dyn RowSink) -> Result<()> {
+        let mut result = self.0.query(sql).await?;
+        if !result.columns().is_empty() {
+            let decoder = result.decoder();
+            out.start(result.columns(), Arc::new(move || Box::new(decoder.clone())));
+        }
+        while let Some(chunk) = result.next_chunk().await? {
+            out.rows(chunk.bytes, chunk.rows).await?;
+        }
+        Ok(())
+    }
+
+    async fn unload(&mut self, select: &str, _: &[Column], out: &mut dyn RowSink) -> Result<()> {
+        self.query(select, out).await
+    }
+
+    async fn share_snapshot(&mut self) -> Result<Option<String>> {
+        Ok(Some(self.0.export_snapshot(None).await?.0))
+    }
+
+    async fn share_snapshot_of(&mut self, table: &Table) -> Result<Option<String>> {
+        Ok(Some(self.0.export_snapshot(Some(&table.name)).await?.0))
+    }
+
+    async fn join_snapshot(&mut self, snapshot: &str) -> Result<()> {
+        Ok(self.0.import_snapshot(&Snapshot(snapshot.into())).await?)
+    }
+
+    async fn split(&mut self, table: &Table, parts: usize) -> Result<Option<Vec<String>>> {
+        Ok(self.0.ctid_ranges(&table.name, NonZeroUsize::new(parts).unwrap_or(NonZeroUsize::MIN)).await?)
+    }
+
+    fn plan_load<'a>(&'a mut self, request: &LoadRequest<'_>) -> Result<Box<dyn Load + 'a>> {
+        let bad_rows = if request.max_rejects.rows() == Some(0) { BadRows::Fail } else { BadRows::Reject };
+        let plan = CopyPlan::new(request.table, request.columns, bad_rows)?;
+        Ok(Box::new(PostgresLoad { connection: &mut self.0, plan, bad_rows, columns: request.columns.to_vec() }))
+    }
+}
+
+struct PostgresLoad<'a> {
+    connection: &'a mut Connection,
+    plan: CopyPlan,
+    bad_rows: BadRows,
+    columns: Vec<Column>,
+}
+
+#[async_trait]
+impl Load for PostgresLoad<'_> {
+    fn statement(&self) -> &str {
+        self.plan.statement()
+    }
+
+    fn encoder(&self) -> Box<dyn Encode> {
+        self.plan.encoder()
+    }
+
+    fn reject_decoders(&self) -> Decoders {
+        let decoder = self.plan.reject_decoder();
+        Arc::new(move || Box::new(decoder.clone()))
+    }
+
+    async fn run(self: Box<Self>, feed: &mut dyn Feed, on_reject: OnReject<'_>) -> Result<u64> {
+        let PostgresLoad { connection, plan, bad_rows, columns } = *self;
+        let reason = |error: &postgres::ServerError| match plan.column_named(error) {
+            Some(column) => format!("column {:?}: {error}", columns[column].name),
+            None => error.to_string(),
+        };
+        let mut verdict = Ok(());
+        let copy = connection.copy(&plan).await?.on_reject(|reject| {
+            verdict =
+                on_reject(ServerReject { line: Some(reject.line), reason: reason(&reject.reason), row: reject.data });
+            if verdict.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        });
+        let explain = |error| match &error {
+            // Only a load that is one COPY numbers its rows from its own start.
+            postgres::Error::Refused(refusal)
+                if let Some(row) =
+                    plan.row_named(refusal).filter(|_| bad_rows == BadRows::Fail && refusal.is_about_data()) =>
+            {
+                Error::new(ErrorKind::RefusedRow(row as u64), reason(refusal))
+            }
+            _ => error.into(),
+        };
+        let taken = send_all(copy, feed, explain).await;
+        verdict.and(taken)
+    }
+}
+
+async fn send_all(
+    mut copy: CopyIn<'_>,
+    feed: &mut dyn Feed,
+    explain: impl Fn(postgres::Error) -> Error,
+) -> Result<u64> {
+    loop {
+        let outcome = tokio::select! {
+            biased;
+            data = feed.next() => match data? {
+                Some(data) => copy.send(data).await,
+                None => break,
+            },
+            heard = copy.listen() => heard,
+        };
+        outcome.map_err(&explain)?;
+    }
+    Ok(copy.finish().await.map_err(explain)?.accepted)
+}
