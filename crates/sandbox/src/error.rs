@@ -3,6 +3,7 @@
 use std::io;
 use std::path::PathBuf;
 
+use rusqlite::ErrorCode;
 use sqlparser::parser::ParserError;
 
 use crate::value::Type;
@@ -116,9 +117,14 @@ impl From<ParserError> for Error {
 
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
-        match error.sqlite_error_code() {
-            Some(rusqlite::ErrorCode::OperationInterrupted) => Self::Cancelled,
-            _ => Self::storage(error),
+        match (error.sqlite_error_code(), error) {
+            (Some(ErrorCode::OperationInterrupted), _) => Self::Cancelled,
+            // SQLite refuses some things that the planner lets through, such as an aggregate in WHERE.
+            (_, rusqlite::Error::SqlInputError { msg: reason, .. })
+            | (Some(ErrorCode::Unknown), rusqlite::Error::SqliteFailure(_, Some(reason))) => {
+                Self::unsupported(format!("this statement: {reason}"))
+            }
+            (_, error) => Self::storage(error),
         }
     }
 }

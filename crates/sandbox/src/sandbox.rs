@@ -16,7 +16,7 @@ use crate::server::{Client, Server};
 use crate::{lock, vertica};
 
 /// Parsing and planning recurse over the SQL, and unoptimised frames are large.
-const STACK_BYTES: usize = 64 << 20;
+const STACK_BYTES: usize = 256 << 20;
 
 /// Speaks one wire protocol to one client, until either side ends it.
 type Serve = fn(&Arc<Server>, &Client) -> Result<()>;

@@ -11,6 +11,8 @@ use super::grammar::{Grammar, TypeName, is_word};
 use crate::error::{Error, Result};
 
 const MAX_NAME_BYTES: usize = 128;
+/// Bounds the depth of a syntax tree, which is copied, printed and freed by recursion.
+const MAX_STATEMENT_TOKENS: usize = 40_000;
 
 /// How a dialect matches names.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,6 +58,10 @@ impl fmt::Display for Name {
 pub(crate) fn split(sql: &str, names: Names) -> Result<Vec<Vec<Token>>> {
     let mut tokens = Tokenizer::new(&Grammar, sql).tokenize().map_err(|error| Error::Syntax(error.to_string()))?;
     for token in &mut tokens {
+        // `sqlparser` undoes the escapes of `E'...'`, but would not take the result as an expression.
+        if let Token::EscapedStringLiteral(text) = token {
+            *token = Token::SingleQuotedString(std::mem::take(text));
+        }
         let Token::Word(word) = token else { continue };
         if word.value.is_empty() || word.value.len() > MAX_NAME_BYTES {
             return Err(Error::Syntax(format!("the name \"{}\" is not 1 to {MAX_NAME_BYTES} bytes long", word.value)));
@@ -64,8 +70,13 @@ pub(crate) fn split(sql: &str, names: Names) -> Result<Vec<Vec<Token>>> {
             word.value = word.value.to_uppercase();
         }
     }
-    let has_content = |tokens: &&[Token]| tokens.iter().any(|token| !matches!(token, Token::Whitespace(_)));
-    Ok(tokens.split(|token| *token == Token::SemiColon).filter(has_content).map(<[Token]>::to_vec).collect())
+    let checked =
+        |statement: &[Token]| match statement.iter().filter(|token| !matches!(token, Token::Whitespace(_))).count() {
+            0 => None,
+            1..=MAX_STATEMENT_TOKENS => Some(Ok(statement.to_vec())),
+            _ => Some(Err(Error::unsupported(format!("a statement of more than {MAX_STATEMENT_TOKENS} tokens")))),
+        };
+    tokens.split(|token| *token == Token::SemiColon).filter_map(checked).collect()
 }
 
 pub(crate) struct Reader(Parser<'static>);
@@ -142,10 +153,7 @@ impl Reader {
     }
 
     pub(crate) fn string(&mut self) -> Result<String> {
-        self.next(|token| match token {
-            Token::SingleQuotedString(text) | Token::EscapedStringLiteral(text) => Some(text.clone()),
-            _ => None,
-        })
+        self.next(|token| if let Token::SingleQuotedString(text) = token { Some(text.clone()) } else { None })
     }
 
     pub(crate) fn number(&mut self) -> Result<u64> {
@@ -209,7 +217,7 @@ impl Reader {
         item(self)?;
         // A token's own `Display` does not double the quotes inside it.
         let print = |index| match &self.0.token_at(index).token {
-            Token::SingleQuotedString(text) | Token::EscapedStringLiteral(text) => {
+            Token::SingleQuotedString(text) => {
                 format!("'{}'", text.replace('\'', "''"))
             }
             Token::Word(word) if word.quote_style.is_some() => format!("\"{}\"", word.value.replace('"', "\"\"")),

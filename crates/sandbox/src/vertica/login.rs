@@ -32,7 +32,7 @@ pub(super) fn log_in(server: &Server, client: &Client, output: &mut Output) -> R
     let database = properties.get("database");
     if server.config.database.as_ref().is_some_and(|only| !database.is_empty() && !only.eq_ignore_ascii_case(database))
     {
-        return Err(errors::vendor("3D000", 2983, format!("Database \"{database}\" does not exist")));
+        return Err(errors::vendor("3D000", 2983, format!("database \"{database}\" does not exist")));
     }
     output.send_status("server_version", system::version(minor))?;
     output.send_status("standard_conforming_strings", "on")?;

@@ -48,7 +48,7 @@ impl Connection<'_> {
                 if self.transaction == Transaction::None {
                     self.output.send(
                         b'N',
-                        errors::report("INFO", "00000", 2372, "Cannot commit; no transaction in progress"),
+                        errors::report("INFO", "00000", 2372, "cannot commit; no transaction in progress"),
                     )?;
                 }
                 self.commit().map(|()| "COMMIT")

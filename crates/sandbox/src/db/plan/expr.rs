@@ -14,9 +14,13 @@ const PRINTED: Type = Type::varchar(1100);
 
 impl Planner<'_> {
     pub(super) fn expr(&mut self, expr: &Expr) -> Result<Operand> {
-        if let Some((_, group)) = self.scope.groups.iter().find(|(group, _)| group == expr) {
-            return Ok(group.clone());
+        match self.scope.groups.iter().find(|(group, _)| group == expr) {
+            Some((_, group)) => Ok(group.clone()),
+            None => self.nested(|planner| planner.ungrouped_expr(expr)),
         }
+    }
+
+    fn ungrouped_expr(&mut self, expr: &Expr) -> Result<Operand> {
         match expr {
             Expr::Identifier(name) => {
                 self.column(std::slice::from_ref(name)).or_else(|error| self.bare_function(name).ok_or(error))
@@ -84,9 +88,7 @@ impl Planner<'_> {
         let malformed = || Error::Syntax(format!("at or near \"{literal}\""));
         Ok(match literal {
             ast::Value::Null => untyped(Value::Null, 1),
-            ast::Value::SingleQuotedString(text) | ast::Value::EscapedStringLiteral(text) => {
-                untyped(Value::text(text), text.len())
-            }
+            ast::Value::SingleQuotedString(text) => untyped(Value::text(text), text.len()),
             ast::Value::Boolean(truth) => Operand::constant(Value::Int((*truth).into()), Type::Bool),
             ast::Value::HexStringLiteral(digits) => {
                 let bytes = hex::decode(digits).map_err(|_| malformed())?;

@@ -18,6 +18,9 @@ use super::session::Session;
 use crate::error::{Error, Result};
 use crate::value::{Type, Value};
 
+/// How deeply expressions, queries and views can nest. Views are bound by name, so one can even refer to itself.
+const MAX_DEPTH: usize = 400;
+
 /// A planned query, whose result columns SQLite knows as `c0`, `c1` and so on.
 #[derive(Clone)]
 pub(super) struct Plan {
@@ -82,7 +85,7 @@ pub(super) struct Planner<'a> {
     /// The WITH queries in reach.
     named: Vec<(String, Plan)>,
     aliases: usize,
-    open_views: usize,
+    depth: usize,
     /// How many rows of the tables read so far were only counted, and so cannot be read.
     counted_rows: u64,
 }
@@ -96,7 +99,7 @@ impl<'a> Planner<'a> {
             outer: Vec::new(),
             named: Vec::new(),
             aliases: 0,
-            open_views: 0,
+            depth: 0,
             counted_rows: 0,
         }
     }
@@ -110,6 +113,16 @@ impl<'a> Planner<'a> {
             self.refuse_counted()?;
         }
         Ok(plan)
+    }
+
+    fn nested<T>(&mut self, plan: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
+        if self.depth == MAX_DEPTH {
+            return Err(Error::unsupported(format!("nesting more than {MAX_DEPTH} deep")));
+        }
+        self.depth += 1;
+        let planned = plan(self);
+        self.depth -= 1;
+        planned
     }
 
     pub(super) fn refuse_counted(&self) -> Result<()> {

@@ -59,7 +59,7 @@ impl Planner<'_> {
             Some(OrderBy { kind: OrderByKind::Expressions(order), interpolate: None }) => order,
             Some(other) => return Err(Error::unsupported(other)),
         };
-        let mut open = self.body(body, order)?;
+        let mut open = self.nested(|planner| planner.body(body, order))?;
         match limit_clause {
             None => {}
             Some(LimitClause::LimitOffset { limit, offset, limit_by }) if limit_by.is_empty() => {
@@ -111,7 +111,7 @@ impl Planner<'_> {
     }
 
     fn combine(&mut self, left: &SetExpr, operator: &str, right: &SetExpr) -> Result<Open> {
-        let (mut left, mut right) = (self.body(left, &[])?, self.body(right, &[])?);
+        let (mut left, mut right) = self.nested(|planner| Ok((planner.body(left, &[])?, planner.body(right, &[])?)))?;
         if left.outputs.len() != right.outputs.len() {
             return Err(Error::Invalid(format!("the sides of {operator} differ in their number of columns")));
         }

@@ -9,9 +9,6 @@ use crate::error::{Error, Result};
 use crate::sql::{Name, Reader};
 use crate::value::{Type, Value};
 
-/// Views are bound by name, so one can come to refer to itself.
-const MAX_VIEW_DEPTH: usize = 16;
-
 pub(crate) fn table_name(table: &TableFactor) -> Result<Name> {
     match table {
         TableFactor::Table { name, args: None, version: None, sample: None, with_hints, .. }
@@ -120,10 +117,7 @@ impl Planner<'_> {
     }
 
     fn view(&mut self, query: &str) -> Result<Plan> {
-        if self.open_views == MAX_VIEW_DEPTH {
-            return Err(Error::Invalid("views are nested too deeply".to_owned()));
-        }
-        let mut inner = Planner { open_views: self.open_views + 1, ..Planner::new(self.session) };
+        let mut inner = Planner { depth: self.depth, ..Planner::new(self.session) };
         let plan = inner.query(&*Reader::of(query, self.rules.names)?.query()?)?;
         inner.refuse_counted()?;
         Ok(plan)
