@@ -1,0 +1,3 @@
+//! The sandbox as a client sees it, over loopback.
+
+mod vertica;
