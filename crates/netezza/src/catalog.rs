@@ -2,7 +2,7 @@
 
 use bulkwire_core::{Column, Identifier, Table, TableName};
 
-use crate::sql::{quote_identifier, quote_literal};
+use crate::sql::{catalog_of, quote_literal};
 use crate::{Connection, Error};
 
 /// A table or view, as the catalog has it.
@@ -44,8 +44,7 @@ impl Connection {
     /// the server folds them. Finding nothing is no error, so it leaves an open transaction as it is.
     pub async fn describe_table(&mut self, name: &TableName) -> Result<Option<Relation>, Error> {
         let Some(name) = self.resolve(name).await? else { return Ok(None) };
-        // Each database has its own catalog.
-        let catalog = name.database.as_ref().map(|name| quote_identifier(&name.text) + "..").unwrap_or_default();
+        let catalog = catalog_of(&name);
         let schema = quote_literal(name.schema.as_ref().map_or("", |schema| &schema.text));
         let is_table = format!("{} AND schema = {schema}", quote_literal(&name.table.text));
 

@@ -1,7 +1,7 @@
 //! What loads and unloads share: a transient external table, and the one form of text that goes through it.
 
 use bulkwire_core::csv::{Cpu, Dialect};
-use bulkwire_core::{Column, Type};
+use bulkwire_core::{Charset, Column, Type};
 use bulkwire_transport::sanitize;
 
 use crate::Site;
@@ -27,6 +27,11 @@ pub(crate) const MAX_ROW_TEXT_BYTES: usize = 1 << 20;
 pub(crate) fn options(site: Site) -> String {
     let source = site.client_type.remote_source();
     format!(r"REMOTESOURCE '{source}' DELIMITER '|' ESCAPECHAR '\' NULLVALUE '\N' ENCODING 'internal'")
+}
+
+/// The encoding of a column's fields.
+pub(crate) fn charset(ty: &Type) -> Charset {
+    if let Type::Text { charset, .. } = ty { *charset } else { Charset::Utf8 }
 }
 
 /// Whether the LF that follows `text` is escaped, and so is data.

@@ -37,6 +37,9 @@ pub(crate) trait Driver: Send + Sync {
     /// For a type that this database described, it is that very type.
     fn type_name(&self, ty: &Type) -> Option<String>;
 
+    /// Narrows the types of a new table's columns where the longest of each would not fit one row together.
+    fn fit_row(&self, _types: &mut [Type]) {}
+
     fn parse_type(&self, name: &TypeName) -> Option<Type>;
 
     fn quote_literal(&self, text: &str) -> String;
@@ -138,6 +141,8 @@ pub(crate) trait RowSink: Send {
 
 pub(crate) struct LoadRequest<'a> {
     pub(crate) table: &'a TableName,
+    /// The table that the job is for, as the user named it. It differs from `table` when rows are staged.
+    pub(crate) target: &'a TableName,
     /// The columns to fill, in the order of the encoder's input.
     pub(crate) columns: &'a [Column],
     /// The engine enforces this. The server may be given a looser one, as a backstop.

@@ -3,6 +3,7 @@
 mod connector;
 mod contract;
 mod fetch;
+mod netezza;
 mod postgres;
 mod vertica;
 
@@ -36,8 +37,8 @@ impl Database {
         };
         let driver = match Product::of_url(url)? {
             Product::Postgres => postgres::driver(settings(bulkwire_postgres::VARIABLES)?)?,
+            Product::Netezza => netezza::driver(settings(bulkwire_netezza::VARIABLES)?)?,
             Product::Vertica => vertica::driver(settings(bulkwire_vertica::VARIABLES)?)?,
-            other => return Err(Error::usage(format!("{}:// is not supported", other.scheme()))),
         };
         Ok(Database { name: driver.settings().to_string(), driver })
     }

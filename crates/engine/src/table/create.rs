@@ -36,13 +36,21 @@ impl NewTable {
     }
 
     /// A table that holds every value of the source's columns.
-    pub(super) fn shaped(shape: Shape, target: &TableTarget, session: &dyn Session) -> Result<NewTable> {
+    pub(super) fn shaped(mut shape: Shape, target: &TableTarget, session: &dyn Session) -> Result<NewTable> {
         let driver = &*target.database.driver;
         let mut chosen = vec![None; shape.columns.len()];
         for (name, sql) in &target.types {
             let unknown = || Error::data(format!("--type names {name:?}, which is not a column of the source"));
             chosen[find_column(name, &shape.columns).ok_or_else(unknown)?] = Some(sql.clone());
         }
+        let planned = |(column, chosen): (&Column, &Option<String>)| {
+            let chosen = chosen.as_ref().and_then(|sql| driver.parse_type(&sql.parse().ok()?));
+            chosen.unwrap_or_else(|| column.ty.clone())
+        };
+        let mut types: Vec<_> = shape.columns.iter().zip(&chosen).map(planned).collect();
+        driver.fit_row(&mut types);
+        shape.columns.iter_mut().zip(types).for_each(|(column, ty)| column.ty = ty);
+
         // Names that differ only in case must keep it.
         let folded = |name: &str| {
             let alike = shape.columns.iter().filter(|other| other.name.eq_ignore_ascii_case(name));

@@ -24,7 +24,14 @@ pub(super) struct Destination<'a> {
 impl Destination<'_> {
     pub(super) fn plan<'s>(&self, session: &'s mut dyn Session, stream: usize) -> Result<Box<dyn Load + 's>> {
         let (max_rejects, wire) = (self.attempt.job.options.max_rejects, &self.target.wire);
-        session.plan_load(&LoadRequest { table: self.table, columns: self.columns, max_rejects, wire, stream })
+        session.plan_load(&LoadRequest {
+            table: self.table,
+            target: &self.target.table,
+            columns: self.columns,
+            max_rejects,
+            wire,
+            stream,
+        })
     }
 
     /// Sends every row inside the session's transaction, and returns how many the server took.

@@ -1,9 +1,10 @@
 //! A load's statement, and the encoder that matches it.
 
+use bulkwire_core::csv::{CsvDecoder, Field, Layout};
 use bulkwire_core::print::Style;
-use bulkwire_core::{Column, Quoting, TableName, TextDialect, TextEncoder, Type};
+use bulkwire_core::{Charset, Column, Quoting, TableName, TextDialect, TextEncoder, Type};
 
-use crate::external::{self, DELIMITER, ESCAPE, FILE_NAME, NULL};
+use crate::external::{self, DELIMITER, DIALECT, ESCAPE, FILE_NAME, NULL};
 use crate::sql::{self, MAX_COLUMNS, quote_identifiers};
 use crate::{PlanError, Site};
 
@@ -43,6 +44,7 @@ impl Default for LoadOptions {
 pub struct LoadPlan {
     statement: String,
     has_line_numbers: bool,
+    charsets: Vec<Charset>,
 }
 
 impl LoadPlan {
@@ -72,7 +74,7 @@ impl LoadPlan {
             declared.join(", "),
             external::options(site),
         );
-        Ok(Self { statement, has_line_numbers })
+        Ok(Self { statement, has_line_numbers, charsets: types().map(external::charset).collect() })
     }
 
     /// The statement, exactly as it is sent.
@@ -97,6 +99,14 @@ impl LoadPlan {
             line_numbers: self.has_line_numbers,
             mark_empty_rows: true,
         })
+    }
+
+    /// Reads back what the encoder wrote, such as a [`Reject`](crate::Reject)'s data, as text: the line, if rows have
+    /// one, and then the plan's columns.
+    pub fn reject_decoder(&self) -> CsvDecoder {
+        let line = self.has_line_numbers.then_some(Charset::Utf8);
+        let fields = line.iter().chain(&self.charsets).map(|&charset| Field { null: NULL.to_vec(), charset });
+        CsvDecoder::new(DIALECT, Layout { fields: fields.collect(), ..Layout::new(0) })
     }
 }
 

@@ -69,7 +69,7 @@ impl Field {
             1266 => Type::TimeTz { digits: 6 },
             // PostgreSQL's number for a timestamp with a zone. Netezza's have none.
             1184 => Type::Timestamp { digits: 6 },
-            ABSTIME_OID => Type::Timestamp { digits: 0 },
+            ABSTIME_OID => sql::ABSTIME,
             1186 => sql::INTERVAL,
             1042 => sql::varchar(length, true, site),
             // The second is a literal of no type yet.

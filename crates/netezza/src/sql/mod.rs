@@ -4,10 +4,12 @@ mod types;
 
 use std::num::NonZeroUsize;
 
+use bulkwire_core::TableName;
 pub use bulkwire_core::sql::{quote_identifier, quote_identifiers};
-pub(crate) use types::{INTERVAL, varchar};
+pub(crate) use types::{ABSTIME, INTERVAL, varchar};
 pub use types::{
-    LIMITS, MAX_BYTES, MAX_NATIONAL_CHARS, MAX_PRECISION, fits_a_row, nearest_type, parse_type, type_name, type_of,
+    LIMITS, MAX_BYTES, MAX_NATIONAL_CHARS, MAX_PRECISION, fits_a_row, nearest_type, parse_type, share_a_row, type_name,
+    type_of,
 };
 
 /// The longest name of a table, column or schema.
@@ -54,6 +56,11 @@ pub fn quote_literal(text: &str) -> String {
     format!("'{}'", text.replace('\'', "''"))
 }
 
+/// What goes before the name of a catalog view that covers `table`, since each database has its own.
+pub fn catalog_of(table: &TableName) -> String {
+    table.database.as_ref().map(|database| quote_identifier(&database.text) + "..").unwrap_or_default()
+}
+
 /// One condition for each of `count` streams, which together read every row of a table once. They need no count of the
 /// data slices, and cannot miss one. A view or a subquery has no DATASLICEID.
 ///
@@ -66,16 +73,4 @@ pub fn quote_literal(text: &str) -> String {
 /// ```
 pub fn data_slice_conditions(count: NonZeroUsize) -> Vec<String> {
     (0..count.get()).map(|stream| format!("(DATASLICEID % {count}) = {stream}")).collect()
-}
-
-/// Like [`data_slice_conditions`], by the values of an integer `column`. NULL goes to the first stream.
-///
-/// ```
-/// let conditions = bulkwire_netezza::sql::modulus_conditions("ID", 3.try_into()?);
-/// assert_eq!(conditions[2], r#"COALESCE(ABS(MOD("ID", 3)), 0) = 2"#);
-/// # Ok::<(), std::num::TryFromIntError>(())
-/// ```
-pub fn modulus_conditions(column: &str, count: NonZeroUsize) -> Vec<String> {
-    let column = quote_identifier(column);
-    (0..count.get()).map(|stream| format!("COALESCE(ABS(MOD({column}, {count})), 0) = {stream}")).collect()
 }

@@ -13,6 +13,8 @@ pub const MAX_NATIONAL_CHARS: u32 = 16_000;
 pub const MAX_PRECISION: u16 = 38;
 
 const MAX_ROW_BYTES: u64 = 65_535;
+/// The server's hidden columns and its own header, with some to spare.
+const ROW_HEADER_BYTES: u64 = 64;
 const FIRST_DAY: i64 = days_from_date(1, 1, 1);
 const LAST_DAY: i64 = days_from_date(9999, 12, 31);
 
@@ -33,6 +35,9 @@ pub const LIMITS: Limits = Limits {
 
 /// Netezza takes the fields that SQL lets an interval name, and ignores them.
 pub(crate) const INTERVAL: Type = Type::Interval { from: IntervalUnit::Year, to: IntervalUnit::Second, digits: 6 };
+
+/// The only timestamp of Netezza's that has no fraction.
+pub(crate) const ABSTIME: Type = Type::Timestamp { digits: 0 };
 
 /// CHAR or VARCHAR.
 pub(crate) fn varchar(length: Option<u32>, padded: bool, site: Site) -> Type {
@@ -85,17 +90,40 @@ pub fn type_name(ty: &Type, site: Site) -> Option<String> {
     })
 }
 
-/// Whether columns of these types of Netezza's are sure to fit the 65,535 bytes of a row, with room for the server's
-/// own header and alignment.
-pub fn fits_a_row<'a>(types: impl IntoIterator<Item = &'a Type>) -> bool {
-    let bytes = |ty: &Type| match *ty {
+/// The most that a value of one of Netezza's types takes of a row, with its length word, alignment and NULL bit.
+fn stored_bytes(ty: &Type) -> u64 {
+    match *ty {
         Type::Text { length: Length::Chars(count), charset: Charset::Utf8, .. } => 4 * u64::from(count) + 4,
         Type::Text { length: Length::Chars(count) | Length::Bytes(count), .. } => u64::from(count) + 4,
         Type::Text { length: Length::Unlimited, .. } => MAX_ROW_BYTES,
         Type::Binary { max_bytes, .. } => max_bytes.map_or(MAX_ROW_BYTES, |count| u64::from(count) + 4),
         _ => 17,
+    }
+}
+
+/// Whether columns of these types of Netezza's are sure to fit the 65,535 bytes of a row.
+pub fn fits_a_row<'a>(types: impl IntoIterator<Item = &'a Type>) -> bool {
+    ROW_HEADER_BYTES + types.into_iter().map(stored_bytes).sum::<u64>() <= MAX_ROW_BYTES
+}
+
+/// Gives the text that has no limit, or one beyond Netezza's, equal shares of what the other columns leave of a row.
+/// Two of the longest strings would not fit one table. Room is kept for the two numbers that a staged load adds.
+pub fn share_a_row(types: &mut [Type], site: Site) {
+    let count = |ty: &Type| match *ty {
+        Type::Text { length: Length::Bytes(count) | Length::Chars(count), .. } => count,
+        Type::Text { length: Length::Unlimited, .. } => u32::MAX,
+        _ => 0,
     };
-    64 + types.into_iter().map(bytes).sum::<u64>() <= MAX_ROW_BYTES
+    let (mut long, mut taken) = (Vec::new(), ROW_HEADER_BYTES + 2 * stored_bytes(&Type::BIGINT));
+    for ty in types {
+        match nearest_type(ty, site) {
+            Some(nearest) if count(&nearest) < count(ty) => long.push(ty),
+            nearest => taken += stored_bytes(nearest.as_ref().unwrap_or(ty)),
+        }
+    }
+    let share_bytes = MAX_ROW_BYTES.saturating_sub(taken).checked_div(long.len() as u64).unwrap_or(0);
+    let chars = (share_bytes.saturating_sub(4) / 4).clamp(1, MAX_NATIONAL_CHARS.into()) as u32;
+    long.into_iter().for_each(|ty| *ty = Type::varchar(Length::Chars(chars)));
 }
 
 /// Like [`type_of`], from text such as `numeric(12,2)`.
@@ -215,5 +243,17 @@ mod tests {
             assert_eq!(type_name(&ty, Site::default()).unwrap(), usual);
             assert_eq!(type_name(&ty, UTF8_SITE).unwrap(), with_utf8);
         }
+    }
+
+    #[test]
+    fn text_without_a_limit_shares_what_is_left_of_a_row() {
+        let shared = |mut types: Vec<Type>| {
+            share_a_row(&mut types, Site::default());
+            assert!(fits_a_row(types.iter().chain([&Type::BIGINT, &Type::BIGINT])));
+            types.iter().map(|ty| type_name(ty, Site::default()).unwrap()).collect::<Vec<_>>()
+        };
+        let [short, long] = [5000, 20_000].map(|count| Type::varchar(Length::Chars(count)));
+        assert_eq!(shared(vec![Type::Date, Type::TEXT]), ["DATE", "NVARCHAR(16000)"]);
+        assert_eq!(shared(vec![Type::TEXT, short, long]), ["NVARCHAR(5678)", "NVARCHAR(5000)", "NVARCHAR(5678)"]);
     }
 }

@@ -1,9 +1,9 @@
 //! An unload's text into batches.
 
 use bulkwire_core::csv::{CsvDecoder, Field, Layout};
-use bulkwire_core::{Batch, Charset, Column, Cursor, Decode, DecodeError, Rows, Type, Value};
+use bulkwire_core::{Batch, Column, Cursor, Decode, DecodeError, Rows, Type, Value};
 
-use crate::external::{DIALECT, NULL};
+use crate::external::{DIALECT, NULL, charset};
 use crate::padding::Padding;
 
 /// Turns the chunks of an [`Unload`](crate::Unload) into batches of text, which a
@@ -21,10 +21,8 @@ pub struct UnloadDecoder {
 impl UnloadDecoder {
     pub(super) fn new(columns: &[Column]) -> Self {
         // The server writes the NULL marker only for strings. Any other NULL is an empty field.
-        let field = |column: &Column| match column.ty {
-            Type::Text { charset, .. } => Field { null: NULL.to_vec(), charset },
-            _ => Field { null: Vec::new(), charset: Charset::Utf8 },
-        };
+        let null = |ty: &Type| if ty.is_text() { NULL.to_vec() } else { Vec::new() };
+        let field = |Column { ty, .. }: &Column| Field { null: null(ty), charset: charset(ty) };
         let layout = Layout { fields: columns.iter().map(field).collect(), ..Layout::new(0) };
         Self {
             text: CsvDecoder::new(DIALECT, layout),

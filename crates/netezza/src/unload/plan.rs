@@ -3,7 +3,7 @@
 use bulkwire_core::{Column, Type};
 
 use crate::external::{self, FILE_NAME};
-use crate::{PlanError, Site, UnloadDecoder};
+use crate::{PlanError, Site, UnloadDecoder, sql};
 
 /// Everything about one unload that can be settled without a connection.
 ///
@@ -46,9 +46,13 @@ impl UnloadPlan {
     }
 
     /// Whether every value is sure to arrive as it is stored. Floats are not: IBM's manual gives them 6 and 15 digits,
-    /// too few to tell all of them apart. [`query`](crate::Connection::query) reads their bits.
+    /// too few to tell all of them apart. Nor is it known how the catalog's ABSTIME is written.
+    /// [`query`](crate::Connection::query) reads both as they are stored.
     pub fn is_exact(&self) -> bool {
-        !self.columns.iter().any(|column| matches!(column.ty, Type::Float32 | Type::Float64))
+        !self
+            .columns
+            .iter()
+            .any(|column| matches!(column.ty, Type::Float32 | Type::Float64) || column.ty == sql::ABSTIME)
     }
 
     /// A decoder for the chunks. Take one for each thread.

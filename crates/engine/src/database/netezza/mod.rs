@@ -1,0 +1,189 @@
+//! Netezza, behind the contract.
+
+mod load;
+mod log_dir;
+
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use bulkwire_core::sql::Statement;
+use bulkwire_core::{Column, Limits, Table, TableName, Type, TypeName};
+use bulkwire_netezza::{self as netezza, Config, ConnectError, Connection, RelationKind, UnloadPlan, sql};
+use bulkwire_transport::{CancelHandle, Settings};
+use load::NetezzaLoad;
+
+use super::{Driver, Load, LoadRequest, RowSink, Session, transport_kind};
+use crate::error::{Result, temporary_file};
+use crate::{Error, ErrorKind};
+
+pub(super) fn driver(settings: Settings) -> Result<Arc<dyn Driver>> {
+    Ok(Arc::new(Netezza(Config::from_settings(settings)?)))
+}
+
+impl From<netezza::Error> for Error {
+    fn from(error: netezza::Error) -> Error {
+        let kind = match error {
+            netezza::Error::Spool(cause) => return temporary_file(cause),
+            netezza::Error::Refused(ref refusal) if refusal.is_conflict() => ErrorKind::Conflict,
+            netezza::Error::Connect(ConnectError::PasswordMissing) => ErrorKind::PasswordMissing,
+            netezza::Error::Connect(ConnectError::Transport(ref cause)) => transport_kind(cause),
+            netezza::Error::Lost(_) => ErrorKind::Lost,
+            netezza::Error::Protocol(_) => ErrorKind::Protocol,
+            _ => ErrorKind::Refused,
+        };
+        Error::new(kind, error)
+    }
+}
+
+struct Netezza(Config);
+
+#[async_trait]
+impl Driver for Netezza {
+    fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    async fn connect(&self) -> Result<Box<dyn Session>> {
+        let database = self.0.settings.database.clone().unwrap_or_default();
+        Ok(Box::new(NetezzaSession { connection: Connection::connect(&self.0).await?, database }))
+    }
+
+    fn limits(&self) -> Limits {
+        sql::LIMITS
+    }
+
+    fn type_name(&self, ty: &Type) -> Option<String> {
+        sql::type_name(ty, self.0.site)
+    }
+
+    fn fit_row(&self, types: &mut [Type]) {
+        sql::share_a_row(types, self.0.site);
+    }
+
+    fn parse_type(&self, name: &TypeName) -> Option<Type> {
+        sql::type_of(name, self.0.site)
+    }
+
+    fn quote_literal(&self, text: &str) -> String {
+        sql::quote_literal(text)
+    }
+
+    /// No statement commits by itself, not even DDL or TRUNCATE. These are refused inside a transaction.
+    fn commits_itself(&self, statement: &Statement) -> bool {
+        let object = statement.words.get(1).map_or("", String::as_str);
+        match (statement.verb(), object) {
+            ("GROOM" | "GENERATE", _) | ("SET", "CATALOG") | ("CREATE" | "DROP", "DATABASE") => true,
+            ("ALTER", "TABLE") => {
+                let changes = |verb| statement.has_words(&[verb]) && !statement.has_words(&[verb, "CONSTRAINT"]);
+                (changes("ADD") && !statement.has_words(&["KEY"])) || statement.has_words(&["DROP", "COLUMN"])
+            }
+            _ => false,
+        }
+    }
+
+    fn create_staging_table(&self, name: &str, columns: &str) -> String {
+        // By default rows are spread by the first column, which may be the same in all of them.
+        format!("CREATE TABLE {name} ({columns}) DISTRIBUTE ON RANDOM")
+    }
+
+    fn lock_out_writers(&self, _: &TableName) -> Option<String> {
+        None
+    }
+
+    fn list_tables_beside(&self, table: &TableName, prefix: &str) -> String {
+        let schema = table.schema.as_ref().map_or("current_schema".into(), |name| sql::quote_literal(&name.text));
+        let (catalog, pattern) = (sql::catalog_of(table), sql::quote_literal(&format!("{prefix}%")));
+        format!("SELECT tablename FROM {catalog}_v_table WHERE schema = {schema} AND LOWER(tablename) LIKE {pattern}")
+    }
+}
+
+struct NetezzaSession {
+    connection: Connection,
+    /// As the URL names it.
+    database: String,
+}
+
+#[async_trait]
+impl Session for NetezzaSession {
+    fn cancel_handle(&self) -> CancelHandle {
+        self.connection.cancel_handle()
+    }
+
+    fn fold(&self, name: &str) -> String {
+        self.connection.case().fold(name)
+    }
+
+    async fn execute(&mut self, sql: &str) -> Result<u64> {
+        Ok(self.connection.execute(sql).await?.unwrap_or(0))
+    }
+
+    async fn describe_table(&mut self, name: &TableName) -> Result<Option<Table>> {
+        Ok(self.connection.describe_table(name).await?.map(|relation| relation.table))
+    }
+
+    async fn describe_query(&mut self, select: &str) -> Result<Vec<Column>> {
+        Ok(self.connection.describe_query(select).await?)
+    }
+
+    async fn query(&mut self, sql: &str, out: &mut dyn RowSink) -> Result<()> {
+        let mut result = self.connection.query(sql).await?;
+        if !result.columns().is_empty() {
+            let decoder = result.decoder()?;
+            out.start(result.columns(), Arc::new(move || Box::new(decoder.clone())));
+        }
+        while let Some(chunk) = result.next_chunk().await? {
+            out.rows(chunk.bytes, chunk.rows).await?;
+        }
+        Ok(())
+    }
+
+    async fn unload(&mut self, select: &str, columns: &[Column], out: &mut dyn RowSink) -> Result<()> {
+        // What an external table's text cannot be trusted with comes as an ordinary result, which is binary.
+        let plan = UnloadPlan::new(select, columns, self.connection.site()).ok().filter(UnloadPlan::is_exact);
+        let Some(plan) = plan else { return self.query(select, out).await };
+        let mut unload = self.connection.unload(&plan).await?;
+        out.start(columns, Arc::new(move || Box::new(plan.decoder())));
+        while let Some(chunk) = unload.next_chunk().await? {
+            out.rows(chunk.bytes, chunk.rows).await?;
+        }
+        Ok(unload.finish().await.map(drop)?)
+    }
+
+    async fn share_snapshot(&mut self) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    async fn join_snapshot(&mut self, _: &str) -> Result<()> {
+        Err(Error::data("Netezza's sessions cannot share a snapshot"))
+    }
+
+    async fn split(&mut self, table: &Table, parts: usize) -> Result<Option<Vec<String>>> {
+        let relation = self.connection.describe_table(&table.name).await?;
+        let has_slices = relation.is_some_and(|relation| relation.kind == RelationKind::Table);
+        Ok(NonZeroUsize::new(parts).filter(|_| has_slices).map(sql::data_slice_conditions))
+    }
+
+    fn plan_load<'a>(&'a mut self, request: &LoadRequest<'_>) -> Result<Box<dyn Load + 'a>> {
+        Ok(Box::new(NetezzaLoad::plan(&mut self.connection, &self.database, request)?))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use bulkwire_core::sql::split_statements;
+
+    use super::*;
+
+    #[test]
+    fn only_what_the_server_refuses_in_a_transaction_is_kept_out_of_one() {
+        let driver = driver(Settings::parse("netezza://u@localhost/D", &[], |_| None).unwrap()).unwrap();
+        let commits = |sql| driver.commits_itself(&split_statements(sql).unwrap()[0]);
+        for sql in ["groom table t", "generate statistics on t", "alter table t add c int", "drop database d"] {
+            assert!(commits(sql), "{sql}");
+        }
+        for sql in ["truncate t", "create table t (a int)", "alter table t add primary key (a)", "delete from t"] {
+            assert!(!commits(sql), "{sql}");
+        }
+    }
+}
