@@ -25,6 +25,8 @@ pub enum Error {
     RecordTooLong { name: String, line: u64 },
     #[error("{name}: already exists")]
     Exists { name: String },
+    #[error("{name}: {reason}")]
+    BadPlace { name: String, reason: &'static str },
 }
 
 /// Puts a file's name on an I/O error.

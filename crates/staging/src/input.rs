@@ -1,18 +1,19 @@
 //! The files that a user's arguments name.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
 use std::io::{self, Read};
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::SystemTime;
 
+use bytes::Bytes;
 use encoding_rs::Encoding;
 use tempfile::NamedTempFile;
 
 use crate::error::at;
-use crate::{Error, TextReader, unpack};
+use crate::{Error, Metadata, Place, TextReader, unpack};
 
 /// A count of the bytes read from inputs, as they lie on disk. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -39,35 +40,47 @@ pub struct Input {
 
 #[derive(Clone, Debug)]
 enum Kind {
-    File { path: PathBuf, bytes: u64, modified: Option<SystemTime> },
+    Placed { place: Place, metadata: Metadata },
     Spooled { file: Arc<NamedTempFile>, bytes: u64 },
-    Pipe(PathBuf),
-    Stdin,
 }
 
 impl Input {
-    /// The inputs that paths, folders, patterns and `-` stand for, in order. A folder gives its files and those of its
-    /// sub-folders by name, except any whose name starts with `.` or `_`.
+    /// The file at `place`, as [`Place::stat`] or [`Place::list`] found it.
+    pub fn new(place: Place, metadata: Metadata) -> Input {
+        let name = if place.is_stdio() { "stdin".into() } else { place.to_string() };
+        Input { name, kind: Kind::Placed { place, metadata } }
+    }
+
+    /// The inputs that paths, URLs, folders, patterns and `-` stand for, in order. A folder gives its files and those
+    /// of its sub-folders by name, except any whose name starts with `.` or `_`.
     pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
+        Input::expand_places(&arguments.iter().map(Place::parse).collect::<Result<Vec<_>, _>>()?)
+    }
+
+    /// As [`Input::expand`], for places that are parsed already.
+    pub fn expand_places(places: &[Place]) -> Result<Vec<Input>, Error> {
         let mut inputs = Vec::new();
-        for argument in arguments {
-            let (name, before) = (argument.display().to_string(), inputs.len());
-            if name == "-" {
-                inputs.push(Input { name: "stdin".into(), kind: Kind::Stdin });
-            } else if argument.exists() || !name.contains(['*', '?', '[']) {
-                add(argument, &mut inputs)?;
-            } else {
-                let options = glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
-                for path in glob::glob_with(&name, options).map_err(|error| at(&name)(io::Error::other(error)))? {
-                    add(&path.map_err(|error| at(&name)(io::Error::other(error)))?, &mut inputs)?;
+        for place in places {
+            let before = inputs.len();
+            add(place, &mut inputs)?;
+            if inputs.len() == before {
+                let matches = place.matches()?;
+                if matches.is_none() && !place.is_folder() {
+                    return Err(Error::NotFound { name: place.to_string() });
+                }
+                for (place, metadata) in matches.into_iter().flatten() {
+                    match metadata {
+                        Some(metadata) => inputs.push(Input::new(place, metadata)),
+                        None => add_folder(&place, &mut inputs)?,
+                    }
                 }
             }
             if inputs.len() == before {
-                return Err(Error::NoMatch { name });
+                return Err(Error::NoMatch { name: place.to_string() });
             }
         }
         let mut seen = HashSet::new();
-        match inputs.iter().find(|input| !seen.insert(input.real_path())) {
+        match inputs.iter().find(|input| !seen.insert(input.real_place().to_string())) {
             Some(input) => Err(Error::Repeated { name: input.name.clone() }),
             None => Ok(inputs),
         }
@@ -80,31 +93,32 @@ impl Input {
 
     /// Its size. `None` for a stream, which can be read only once.
     pub fn bytes(&self) -> Option<u64> {
-        match self.kind {
-            Kind::File { bytes, .. } | Kind::Spooled { bytes, .. } => Some(bytes),
-            Kind::Pipe(_) | Kind::Stdin => None,
+        match &self.kind {
+            Kind::Placed { metadata, .. } => (!metadata.is_stream).then_some(metadata.bytes),
+            Kind::Spooled { bytes, .. } => Some(*bytes),
         }
     }
 
     /// What tells it from other inputs: a file's real path, size and time. All streams are alike.
     pub fn identity(&self) -> String {
-        let Kind::File { bytes, modified, .. } = self.kind else { return "stream".into() };
-        let nanos = modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
-        format!("{}\0{bytes}\0{}", self.real_path().display(), nanos.as_nanos())
-    }
-
-    /// Whether `path` leads to this input.
-    pub fn is_at(&self, path: &Path) -> bool {
-        path.canonicalize().is_ok_and(|path| path == self.real_path())
-    }
-
-    fn real_path(&self) -> PathBuf {
-        let path = match &self.kind {
-            Kind::File { path, .. } | Kind::Pipe(path) => path,
-            Kind::Spooled { file, .. } => file.path(),
-            Kind::Stdin => Path::new("/dev/stdin"),
+        let Kind::Placed { metadata: Metadata { bytes, modified, is_stream: false, .. }, .. } = &self.kind else {
+            return "stream".into();
         };
-        path.canonicalize().unwrap_or_else(|_| path.to_owned())
+        let nanos = modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
+        format!("{}\0{bytes}\0{}", self.real_place(), nanos.as_nanos())
+    }
+
+    /// Whether `path`, which may be a URL, leads to this input.
+    pub fn is_at(&self, path: &Path) -> bool {
+        Place::parse(path).is_ok_and(|place| !place.is_stdio() && place.absolute() == self.real_place())
+    }
+
+    fn real_place(&self) -> Place {
+        match &self.kind {
+            Kind::Placed { place, .. } if place.is_stdio() => Place::local("/dev/stdin").absolute(),
+            Kind::Placed { place, .. } => place.absolute(),
+            Kind::Spooled { file, .. } => Place::local(file.path()),
+        }
     }
 
     /// Starts to read it as text. A byte order mark outranks `encoding`, and the default is UTF-8.
@@ -125,47 +139,54 @@ impl Input {
         Ok(Input { name: self.name.clone(), kind: Kind::Spooled { file: Arc::new(file), bytes } })
     }
 
-    fn open_bytes(&self) -> Result<Box<dyn Read + Send>, Error> {
-        let file = match &self.kind {
-            Kind::File { path, .. } | Kind::Pipe(path) => File::open(path),
-            Kind::Spooled { file, .. } => file.reopen(),
-            Kind::Stdin => return Ok(Box::new(io::stdin())),
-        };
-        Ok(Box::new(file.map_err(at(&self.name))?))
+    /// Starts to read its bytes as they are stored.
+    pub fn open_bytes(&self) -> Result<Box<dyn Read + Send>, Error> {
+        match &self.kind {
+            Kind::Placed { place, metadata } => place.open(metadata),
+            Kind::Spooled { file, .. } => Ok(Box::new(file.reopen().map_err(at(&self.name))?)),
+        }
+    }
+
+    /// Reads exactly these bytes. A stream must be [spooled](Input::spooled) first.
+    pub fn read_range(&self, range: Range<u64>) -> Result<Bytes, Error> {
+        match &self.kind {
+            Kind::Placed { place, metadata } => place.read_range(metadata, range),
+            Kind::Spooled { file, .. } => {
+                let place = Place::local(file.path());
+                place.read_range(&place.stat()?.ok_or_else(|| Error::NotFound { name: place.to_string() })?, range)
+            }
+        }
     }
 
     /// Fails if a file is not as it was when it was listed: what was read of it may then be half of a write.
     pub fn check_unchanged(&self) -> Result<(), Error> {
-        let Kind::File { path, bytes, modified } = &self.kind else { return Ok(()) };
-        let now = fs::metadata(path).map_err(at(&self.name))?;
-        let is_same = now.len() == *bytes && now.modified().ok() == *modified;
-        if is_same { Ok(()) } else { Err(Error::Changed { name: self.name.clone() }) }
+        match &self.kind {
+            // Each read from a store is tied to one version already.
+            Kind::Placed { place, metadata }
+                if !metadata.is_stream && !place.is_remote() && place.stat()?.as_ref() != Some(metadata) =>
+            {
+                Err(Error::Changed { name: self.name.clone() })
+            }
+            _ => Ok(()),
+        }
     }
 }
 
-fn add(path: &Path, inputs: &mut Vec<Input>) -> Result<(), Error> {
-    let name = path.display().to_string();
-    let metadata = fs::metadata(path).map_err(|error| match error.kind() {
-        io::ErrorKind::NotFound => Error::NotFound { name: name.clone() },
-        _ => at(&name)(error),
-    })?;
-    if metadata.is_dir() {
-        let entries = fs::read_dir(path).and_then(|entries| entries.map(|entry| Ok(entry?.file_name())).collect());
-        let mut entries: Vec<_> = entries.map_err(at(&name))?;
-        if entries.iter().any(|entry| entry == "_INCOMPLETE") {
-            return Err(Error::Unfinished { name });
-        }
-        entries.retain(|entry| !matches!(entry.as_encoded_bytes(), [b'.' | b'_', ..]));
-        entries.sort();
-        return entries.iter().try_for_each(|entry| add(&path.join(entry), inputs));
+fn add(place: &Place, inputs: &mut Vec<Input>) -> Result<(), Error> {
+    match place.stat()? {
+        Some(metadata) => inputs.push(Input::new(place.clone(), metadata)),
+        None => add_folder(place, inputs)?,
     }
-    // A name under /dev, such as /dev/stdin, may share its read position between all who open it.
-    let kind = if metadata.is_file() && !path.starts_with("/dev/fd") && !path.starts_with("/dev/stdin") {
-        Kind::File { path: path.to_owned(), bytes: metadata.len(), modified: metadata.modified().ok() }
-    } else {
-        Kind::Pipe(path.to_owned())
-    };
-    inputs.push(Input { name, kind });
+    Ok(())
+}
+
+fn add_folder(folder: &Place, inputs: &mut Vec<Input>) -> Result<(), Error> {
+    for entry in folder.list_where(&|name| name == "_INCOMPLETE" || !name.starts_with(['.', '_']))? {
+        if entry.place.name() == Some("_INCOMPLETE") {
+            return Err(Error::Unfinished { name: entry.place.parent().unwrap_or(entry.place).to_string() });
+        }
+        inputs.push(Input::new(entry.place, entry.metadata));
+    }
     Ok(())
 }
 

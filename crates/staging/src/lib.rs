@@ -1,5 +1,6 @@
 //! Files, in and out.
 //!
+//! A [`Place`] is a file or a folder on local disk, in an object store or on HDFS.
 //! An [`Input`] is a file, a named pipe or standard input. Its [`TextReader`] undoes compression and encoding, and
 //! hands out chunks of whole records. An [`OutputFile`] takes its name only when it is whole, and a [`Compressor`]
 //! lets many threads work on one compressed stream. All of it blocks, and so belongs on threads of its own.
@@ -23,6 +24,7 @@ mod compress;
 mod error;
 mod input;
 mod output;
+mod place;
 mod text_reader;
 mod unpack;
 
@@ -30,5 +32,6 @@ pub use compress::{Block, CompressedStream, Compression, Compressor};
 pub use encoding_rs::Encoding;
 pub use error::Error;
 pub use input::{ByteCount, Input};
-pub use output::OutputFile;
+pub use output::{OutputFile, SealedFile};
+pub use place::{Entry, Metadata, Place, TEMPORARY_PREFIX};
 pub use text_reader::{MAX_RECORD_BYTES, TextReader};

@@ -1,117 +1,78 @@
 //! A file that takes its name only when it is whole.
 
-use std::fs::{self, File};
-use std::io::{self, BufWriter, Write};
-use std::path::{Path, PathBuf};
+use std::io;
+use std::path::Path;
 
-use tempfile::TempPath;
+use crate::place::Upload;
+use crate::{Error, Place};
 
-use crate::Error;
-use crate::error::at;
-
-/// A file being written under a hidden name beside its own. Dropping it leaves the folder as it was.
+/// A file being written, which no one sees yet. Dropping it leaves the folder as it was.
 ///
-/// Standard output, pipes and devices cannot be renamed, and are written directly.
+/// Standard output, pipes and devices cannot be hidden, and are written directly.
 pub struct OutputFile {
-    name: String,
-    writer: BufWriter<Sink>,
-    rename: Option<Rename>,
+    place: Place,
+    upload: Box<dyn Upload>,
 }
 
-enum Sink {
-    File(File),
-    Stdout(io::Stdout),
-}
-
-struct Rename {
-    from: TempPath,
-    to: PathBuf,
-    overwrite: bool,
-}
+/// A file whose every byte is stored, and which no one sees yet. Dropping it leaves the folder as it was.
+pub struct SealedFile(OutputFile);
 
 impl OutputFile {
-    /// Starts the file at `path`, or standard output for `-`. Missing folders are made.
-    pub fn create(path: &Path, overwrite: bool) -> Result<OutputFile, Error> {
-        if path == Path::new("-") {
-            return Ok(OutputFile {
-                name: "stdout".into(),
-                writer: BufWriter::new(Sink::Stdout(io::stdout())),
-                rename: None,
-            });
-        }
-        let name = path.display().to_string();
-        let existing = fs::metadata(path).ok();
-        let (file, rename) = match &existing {
-            Some(existing)
-                if !existing.is_file() || path.starts_with("/dev/fd") || path.parent() == Some("/dev".as_ref()) =>
-            {
-                (File::options().append(true).open(path).map_err(at(&name))?, None)
-            }
-            Some(_) if !overwrite => return Err(Error::Exists { name }),
-            _ => {
-                // Through a link, it is the file behind it that is replaced.
-                let to = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(at(&name))?;
-                let (file, from) = create_beside(&to, existing.as_ref()).map_err(at(&name))?;
-                (file, Some(Rename { from, to, overwrite }))
-            }
-        };
-        Ok(OutputFile { name, writer: BufWriter::new(Sink::File(file)), rename })
+    /// [`Place::parse`], then [`Place::create`].
+    pub fn create(place: &Path, overwrite: bool) -> Result<OutputFile, Error> {
+        Place::parse(place)?.create(overwrite)
+    }
+
+    pub(crate) fn new(place: Place, upload: Box<dyn Upload>) -> OutputFile {
+        OutputFile { place, upload }
+    }
+
+    /// Where it will appear.
+    pub fn place(&self) -> &Place {
+        &self.place
     }
 
     /// Whether no one can see what is written until it is finished.
     pub fn is_hidden(&self) -> bool {
-        self.rename.is_some()
+        self.upload.is_hidden()
     }
 
-    /// Appends bytes.
+    /// Appends bytes. It waits while the store is behind.
     pub fn write(&mut self, bytes: &[u8]) -> Result<(), Error> {
-        self.writer.write_all(bytes).map_err(at(&self.name))
+        self.upload.write(bytes).map_err(|error| self.place.error(error))
     }
 
-    /// Puts the file on disk under its name.
-    pub fn finish(mut self) -> Result<(), Error> {
-        self.writer.flush().map_err(at(&self.name))?;
-        let (Some(Rename { from, to, overwrite }), Sink::File(file)) = (self.rename, self.writer.get_ref()) else {
-            return Ok(());
-        };
-        file.sync_all().map_err(at(&self.name))?;
-        let renamed = if overwrite { from.persist(&to) } else { from.persist_noclobber(&to) };
-        renamed.map_err(|failure| match failure.error.kind() {
-            io::ErrorKind::AlreadyExists => Error::Exists { name: self.name.clone() },
-            _ => at(&self.name)(failure.error),
-        })?;
-        // The file is there either way, and not every file system can sync a folder.
-        let _ = File::open(folder_of(&to)).and_then(|folder| folder.sync_all());
+    /// Stores every byte durably, so that publishing is one quick step.
+    pub fn seal(mut self) -> Result<SealedFile, Error> {
+        self.upload.seal().map_err(|error| self.place.error(error))?;
+        Ok(SealedFile(self))
+    }
+
+    /// Seals and publishes. A small file then takes an object store one request, where the two steps take up to three.
+    pub fn finish(self) -> Result<(), Error> {
+        self.upload.publish().map_err(|error| self.place.error(error))
+    }
+}
+
+/// `flush` does nothing, since nothing can be read before the file is published.
+impl io::Write for OutputFile {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.upload.write(bytes).map(|()| bytes.len())
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
 }
 
-fn folder_of(path: &Path) -> &Path {
-    path.parent().unwrap_or(path)
-}
-
-fn create_beside(path: &Path, replaced: Option<&fs::Metadata>) -> io::Result<(File, TempPath)> {
-    fs::create_dir_all(folder_of(path))?;
-    let open = |path: &Path| File::options().write(true).create_new(true).open(path);
-    let (file, temporary) = tempfile::Builder::new().prefix(".bulkwire-").make_in(folder_of(path), open)?.into_parts();
-    if let Some(replaced) = replaced {
-        file.set_permissions(replaced.permissions())?;
-    }
-    Ok((file, temporary))
-}
-
-impl Write for Sink {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        match self {
-            Sink::File(file) => file.write(bytes),
-            Sink::Stdout(stdout) => stdout.write(bytes),
-        }
+impl SealedFile {
+    /// Where it will appear.
+    pub fn place(&self) -> &Place {
+        self.0.place()
     }
 
-    fn flush(&mut self) -> io::Result<()> {
-        match self {
-            Sink::File(file) => file.flush(),
-            Sink::Stdout(stdout) => stdout.flush(),
-        }
+    /// Makes it visible, at once and whole.
+    pub fn publish(self) -> Result<(), Error> {
+        self.0.finish()
     }
 }
