@@ -7,7 +7,7 @@ use std::time::Duration;
 use std::{fmt, io};
 
 use bytes::buf::Chain;
-use bytes::{Buf, BufMut, Bytes, BytesMut};
+use bytes::{Buf, BufMut, BytesMut};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt};
 use tokio::time::timeout;
 
@@ -103,12 +103,6 @@ impl Wire {
             self.receive().await?;
         }
         Ok(())
-    }
-
-    /// Waits for exactly `bytes` and consumes them. The caller caps any length that a server chose.
-    pub async fn read_bytes(&mut self, bytes: usize) -> Result<Bytes, Error> {
-        self.fill(bytes).await?;
-        Ok(self.input.split_to(bytes).freeze())
     }
 
     /// Waits for one byte and consumes it.

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 
 use bulkwire_core::sql::split_statements;
-use bulkwire_core::{Column, Table, TableName};
+use bulkwire_core::{Column, Identifier, Table, TableName};
 use bulkwire_transport::ProtocolError;
 
 use crate::protocol::Field;
@@ -12,6 +12,9 @@ use crate::{Connection, Error};
 
 const NO_SUCH_TABLE: &str = "42V01";
 const NO_SUCH_SCHEMA: &str = "3F000";
+
+/// Holds the session's local temporary tables. No ordinary table can be created beside them.
+const TEMPORARY_SCHEMA: &str = "v_temp_schema";
 
 /// A node that is up.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -27,6 +30,9 @@ pub struct Node {
 
 impl Connection {
     /// Describes a table or view, or gives `None` if it or its schema does not exist.
+    ///
+    /// A name without a schema comes back with the one in which the server found it, so that a later change of the
+    /// search path cannot make it mean another table. That of a view or a local temporary table comes back without.
     pub async fn describe_table(&mut self, name: &TableName) -> Result<Option<Table>, Error> {
         let fields = match self.fields_of(&name.quoted()).await {
             Err(Error::Refused(error))
@@ -36,7 +42,15 @@ impl Connection {
             }
             other => other?,
         };
-        let filter = catalog_filter(name, &fields);
+        let mut name = name.folded(str::to_owned);
+        let found_in = schema_of(&name, &fields);
+        let filter = catalog_filter(&name, found_in);
+        if let (None, Some(schema)) = (&name.schema, found_in)
+            && schema != TEMPORARY_SCHEMA
+            && !self.may_be_view(&name).await?
+        {
+            name.schema = Some(Identifier::exact(schema));
+        }
         let with_default = self
             .names(&format!("SELECT column_name FROM v_catalog.columns WHERE {filter} AND column_default <> ''"))
             .await?;
@@ -50,7 +64,7 @@ impl Connection {
         for column in &mut columns {
             column.has_default |= with_default.contains(&column.name);
         }
-        Ok(Some(Table { name: name.clone(), columns, primary_key }))
+        Ok(Some(Table { name, columns, primary_key }))
     }
 
     /// The columns of a SELECT, without reading its rows.
@@ -77,7 +91,7 @@ impl Connection {
         Ok(result.collect_text().await?.into_iter().filter_map(node).collect())
     }
 
-    /// The newest closed epoch, which holds everything committed so far. See [`EpochRead`](crate::sql::EpochRead).
+    /// The newest closed epoch, which holds everything committed so far. See [`at_epoch`](crate::sql::at_epoch).
     pub async fn latest_epoch(&mut self) -> Result<u64, Error> {
         let current = self.execute("SELECT GET_CURRENT_EPOCH()").await?;
         let latest = current.and_then(|epoch| epoch.checked_sub(1));
@@ -91,19 +105,31 @@ impl Connection {
         Ok(fields)
     }
 
+    /// Whether a view of any schema has this name. A view's fields may give the table under it as their origin, and
+    /// if the two share a name, taking that schema would go around the view.
+    async fn may_be_view(&mut self, name: &TableName) -> Result<bool, Error> {
+        let name = quote_literal(&name.table.text);
+        let views = format!("SELECT table_name FROM v_catalog.views WHERE LOWER(table_name) = LOWER({name})");
+        Ok(!self.names(&views).await?.is_empty())
+    }
+
     async fn names(&mut self, query: &str) -> Result<Vec<String>, Error> {
         Ok(self.query(query).await?.collect_text().await?.into_iter().flatten().flatten().collect())
     }
 }
 
-/// Picks a table's rows of the catalog. Without a schema in the name, the search path decides, and the fields tell how.
-fn catalog_filter(name: &TableName, fields: &[Field]) -> String {
-    let origin = fields.first().and_then(|field| field.origin.as_ref());
-    let found_in = origin.filter(|(_, table)| table.eq_ignore_ascii_case(&name.table.text)).map(|(schema, _)| schema);
-    let schema = name.schema.as_ref().map(|schema| &schema.text).or(found_in);
+/// The schema in which the server found the table, if the fields tell.
+fn schema_of<'a>(name: &TableName, fields: &'a [Field]) -> Option<&'a str> {
+    let mut origins = fields.iter().filter_map(|field| field.origin.as_ref());
+    origins.find(|(_, table)| table.eq_ignore_ascii_case(&name.table.text)).map(|(schema, _)| schema.as_str())
+}
+
+/// Picks a table's rows of the catalog.
+fn catalog_filter(name: &TableName, found_in: Option<&str>) -> String {
+    let schema = name.schema.as_ref().map(|schema| schema.text.as_str()).or(found_in);
     format!(
         "LOWER(table_schema) = LOWER({}) AND LOWER(table_name) = LOWER({})",
-        schema.map_or_else(|| "CURRENT_SCHEMA()".into(), |schema| quote_literal(schema)),
+        schema.map_or_else(|| "CURRENT_SCHEMA()".into(), quote_literal),
         quote_literal(&name.table.text)
     )
 }

@@ -1,5 +1,7 @@
 //! A session, and the statements that return no more than a count.
 
+use std::io;
+
 use bulkwire_transport::message::split_data_row;
 use bulkwire_transport::{CancelHandle, ProtocolError};
 
@@ -42,19 +44,19 @@ impl Connection {
         self.greeting.protocol_version
     }
 
-    /// The server's release, such as `v24.1.0-0`, if it said.
-    pub fn server_version(&self) -> Option<&str> {
-        self.greeting.server_version.as_deref()
-    }
-
     /// Whether a fault has closed the connection.
     pub fn is_closed(&self) -> bool {
         self.session.is_closed()
     }
 
     /// Changes whether each statement commits by itself. Do so only between transactions.
+    ///
+    /// A failure closes the connection: in the wrong mode, later work would be committed or lost unnoticed.
     pub async fn set_autocommit(&mut self, autocommit: Autocommit) -> Result<(), Error> {
-        self.execute(&format!("SET SESSION AUTOCOMMIT TO {}", autocommit.keyword())).await?;
+        match self.execute(&format!("SET SESSION AUTOCOMMIT TO {}", autocommit.keyword())).await {
+            Err(Error::Refused(refusal)) => return Err(self.session.fail(Error::Lost(io::Error::other(refusal)))),
+            other => other?,
+        };
         self.session.autocommit = autocommit;
         Ok(())
     }

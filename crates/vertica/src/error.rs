@@ -119,7 +119,8 @@ impl ServerError {
         self.sqlstate() == "57014"
     }
 
-    /// When a NATIVE COPY fails on a row: its number, counted from 1 over the rows of that COPY, and the reason.
+    /// When a COPY under ABORT ON ERROR, as every NATIVE one is, fails on a row: its number, counted from 1 over the
+    /// rows of that COPY, and the reason.
     pub fn rejected_record(&self) -> Option<(u64, &str)> {
         crate::copy::parse_rejection(self.0.message())
     }

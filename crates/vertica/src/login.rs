@@ -16,7 +16,6 @@ const NODE_PATIENCE: Duration = Duration::from_secs(3);
 #[derive(Debug)]
 pub(crate) struct Greeting {
     pub(crate) protocol_version: Version,
-    pub(crate) server_version: Option<String>,
     pub(crate) autocommit: Autocommit,
     pub(crate) cancel_handle: CancelHandle,
 }
@@ -88,6 +87,9 @@ fn send_startup(wire: &mut Wire, config: &Config, autocommit: Autocommit) -> Res
     if token.is_some() || totp.is_some() {
         wire.check_cleartext(&config.settings)?;
     }
+    let password = exposed(&config.settings.password);
+    // The server skips methods of other categories. As in the vendor's drivers, none is named without a credential.
+    let auth_category = token.map(|_| "OAuth").or(password.filter(|text| !text.is_empty()).map(|_| "User"));
     let process_id = std::process::id().to_string();
     let given = [
         ("user", Some(config.settings.user.as_deref().unwrap_or_default())),
@@ -96,7 +98,7 @@ fn send_startup(wire: &mut Wire, config: &Config, autocommit: Autocommit) -> Res
         ("autocommit", Some(autocommit.keyword())),
         // Text results round floats to 15 digits, and vary with the session's date and interval styles.
         ("binary_data_protocol", Some("1")),
-        ("auth_category", Some(if token.is_some() { "OAuth" } else { "User" })),
+        ("auth_category", auth_category),
         ("client_type", Some("bulkwire")),
         ("client_version", Some(env!("CARGO_PKG_VERSION"))),
         ("client_os", Some(std::env::consts::OS)),
@@ -108,7 +110,7 @@ fn send_startup(wire: &mut Wire, config: &Config, autocommit: Autocommit) -> Res
         ("totp", totp),
     ];
     let parameters: Vec<_> = given.into_iter().filter_map(|(name, value)| Some((name, value?))).collect();
-    let password = exposed(&config.settings.password).map(|password| ("password", password));
+    let password = password.map(|password| ("password", password));
     if let Some((name, _)) = parameters.iter().chain(&password).find(|(_, value)| value.contains('\0')) {
         return Err(ConnectError::Nul(name));
     }
@@ -117,14 +119,14 @@ fn send_startup(wire: &mut Wire, config: &Config, autocommit: Autocommit) -> Res
 }
 
 async fn read_greeting(wire: &mut Wire, config: &Config) -> Result<Greeting, ConnectError> {
-    let (mut protocol_version, mut server_version, mut cancel_handle) = (Version::BASE, None, None);
+    let (mut protocol_version, mut cancel_handle) = (Version::BASE, None);
     let mut autocommit = Autocommit::Off;
     loop {
         match Message::parse(&wire.read_frame(|_| MAX_SMALL_BODY_BYTES).await?)? {
             Message::Authentication(request) => answer(wire, config, request)?,
             Message::ParameterStatus { name, value } => match name.as_str() {
                 "protocol_version" => protocol_version = parse_version(&value)?,
-                "server_version" => server_version = Some(value),
+                "server_version" => tracing::debug!(release = value, "Vertica named its release"),
                 "auto_commit" => autocommit = Autocommit::reported(&value),
                 _ => {}
             },
@@ -135,7 +137,7 @@ async fn read_greeting(wire: &mut Wire, config: &Config) -> Result<Greeting, Con
             Message::ErrorResponse(fields) => return Err(ConnectError::Refused(ServerError(fields))),
             Message::ReadyForQuery => {
                 let cancel_handle = cancel_handle.ok_or_else(|| ProtocolError::new("it sent no BackendKeyData"))?;
-                return Ok(Greeting { protocol_version, server_version, autocommit, cancel_handle });
+                return Ok(Greeting { protocol_version, autocommit, cancel_handle });
             }
             other => return Err(other.unexpected().into()),
         }

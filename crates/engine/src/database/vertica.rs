@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use async_trait::async_trait;
 use bulkwire_core::csv::{CsvDecoder, Dialect, Layout};
-use bulkwire_core::sql::{Statement, quote_identifiers};
+use bulkwire_core::sql::Statement;
 use bulkwire_core::{Column, Encode, Limits, Table, TableName, Type, TypeName};
 use bulkwire_transport::{CancelHandle, Settings};
 use bulkwire_vertica::{
@@ -31,7 +31,7 @@ impl From<vertica::Error> for Error {
                 return Error::new(ErrorKind::RefusedRow(row), reason);
             }
             vertica::Error::Refused(refusal) | vertica::Error::Connect(ConnectError::Refused(refusal)) => {
-                sqlstate_kind(refusal.sqlstate())
+                refusal_kind(refusal.sqlstate(), refusal.code())
             }
             vertica::Error::Connect(ConnectError::PasswordMissing) => ErrorKind::PasswordMissing,
             vertica::Error::Connect(ConnectError::Transport(cause)) => transport_kind(cause),
@@ -40,6 +40,20 @@ impl From<vertica::Error> for Error {
             _ => ErrorKind::Refused,
         };
         Error::new(kind, error)
+    }
+}
+
+/// The error number of "New session rejected due to limit".
+const TOO_MANY_SESSIONS: u32 = 4060;
+
+fn refusal_kind(sqlstate: &str, code: Option<u32>) -> ErrorKind {
+    match sqlstate {
+        _ if code == Some(TOO_MANY_SESSIONS) => ErrorKind::Unreachable,
+        // The node lost touch with others. Said of a COMMIT, that does not tell what they did.
+        "V1001" | "08006" => ErrorKind::Lost,
+        // A node joined, left or is shutting down, and the statement was undone.
+        "V1003" | "57V04" => ErrorKind::Conflict,
+        _ => sqlstate_kind(sqlstate),
     }
 }
 
@@ -73,28 +87,7 @@ impl Driver for Vertica {
     }
 
     fn commits_itself(&self, statement: &Statement) -> bool {
-        // Which functions commit is not documented in one place. These are the ones that scripts around loads call.
-        let commits = |word: &String| {
-            [
-                "ANALYZE_",
-                "PURGE",
-                "MOVE_PARTITIONS",
-                "COPY_PARTITIONS",
-                "SWAP_PARTITIONS",
-                "DROP_PARTITION",
-                "COPY_TABLE",
-            ]
-            .iter()
-            .any(|start| word.starts_with(start))
-        };
-        match statement.verb() {
-            "INSERT" | "UPDATE" | "DELETE" | "MERGE" | "WITH" | "SHOW" | "LOCK" | "SAVEPOINT" | "RELEASE" => false,
-            "SELECT" => statement.has_words(&["INTO"]) || statement.words.get(1).is_some_and(commits),
-            "COPY" => !statement.has_words(&["NO", "COMMIT"]),
-            "SET" => statement.has_words(&["AUTOCOMMIT"]),
-            "ALTER" => !statement.has_words(&["ALTER", "SESSION"]),
-            _ => true,
-        }
+        sql::commits_itself(statement)
     }
 
     fn lock_out_writers(&self, table: &TableName) -> Option<String> {
@@ -115,13 +108,13 @@ impl Driver for Vertica {
 struct VerticaSession {
     connection: Connection,
     config: Config,
-    epoch: Option<String>,
+    epoch: Option<u64>,
 }
 
 impl VerticaSession {
     async fn end_transaction(&mut self, statement: &str) -> Result<()> {
         self.connection.execute(statement).await?;
-        // The outcome is known by now. If this fails, so does the session's next statement.
+        // The outcome is known by now. If this fails it closes the connection, so the next statement fails too.
         let _ = self.connection.set_autocommit(Autocommit::On).await;
         Ok(())
     }
@@ -162,8 +155,8 @@ impl Session for VerticaSession {
     }
 
     async fn query(&mut self, sql: &str, out: &mut dyn RowSink) -> Result<()> {
-        let sql = self.epoch.as_ref().map_or(sql.to_owned(), |epoch| format!("AT EPOCH {epoch} {sql}"));
-        let mut result = self.connection.query(&sql).await?;
+        let historical = self.epoch.map(|epoch| sql::at_epoch(epoch, sql));
+        let mut result = self.connection.query(historical.as_deref().unwrap_or(sql)).await?;
         if !result.columns().is_empty() {
             let decoder = result.decoder()?;
             out.start(result.columns(), Arc::new(move || Box::new(decoder.clone())));
@@ -179,25 +172,16 @@ impl Session for VerticaSession {
     }
 
     async fn share_snapshot(&mut self) -> Result<Option<String>> {
-        self.epoch = Some(self.connection.latest_epoch().await?.to_string());
-        Ok(self.epoch.clone())
+        Ok(Some(self.epoch.insert(self.connection.latest_epoch().await?).to_string()))
     }
 
     async fn join_snapshot(&mut self, snapshot: &str) -> Result<()> {
-        self.epoch = Some(snapshot.to_owned());
+        self.epoch = Some(snapshot.parse().map_err(Error::data)?);
         Ok(())
     }
 
     async fn split(&mut self, table: &Table, parts: usize) -> Result<Option<Vec<String>>> {
-        // Every stream reads the hashed columns in full, so a few will do.
-        let hashable = table.columns.iter().filter(|column| !matches!(column.ty, Type::Other(_)));
-        let mut keys = table.primary_key.clone();
-        if keys.is_empty() {
-            keys = hashable.take(4).map(|column| column.name.clone()).collect();
-        }
-        // HASH is never negative. That it is never NULL is not documented.
-        let bucket = |part| format!("MOD(COALESCE(HASH({}), 0), {parts}) = {part}", quote_identifiers(&keys));
-        Ok((!keys.is_empty()).then(|| (0..parts).map(bucket).collect()))
+        Ok(sql::hash_buckets(table, parts))
     }
 
     async fn nodes(&mut self) -> Result<Vec<Node>> {
@@ -275,5 +259,26 @@ impl Load for VerticaLoad<'_> {
         let counts = copy.finish().await;
         lock(&verdict).clone()?;
         Ok(counts?.accepted)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_refusal_that_may_pass_is_told_from_one_that_will_not() {
+        let cases = [
+            ("", 4060, ErrorKind::Unreachable),
+            ("V1001", 1, ErrorKind::Lost),
+            ("V1003", 2099, ErrorKind::Conflict),
+            ("57V04", 6523, ErrorKind::Conflict),
+            ("40V01", 3010, ErrorKind::Conflict),
+            ("55V03", 5156, ErrorKind::Conflict),
+            ("53000", 5065, ErrorKind::Refused),
+        ];
+        for (sqlstate, code, kind) in cases {
+            assert_eq!(refusal_kind(sqlstate, Some(code)), kind, "{sqlstate}");
+        }
     }
 }

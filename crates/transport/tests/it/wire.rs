@@ -33,7 +33,8 @@ pub(crate) async fn exchange_floods(mut wire: Wire) {
             progress = wire.flush().await.unwrap();
         }
     }
-    assert!(wire.read_bytes(flood.len()).await.unwrap() == flood);
+    wire.fill(flood.len()).await.unwrap();
+    assert!(wire.input()[..] == flood[..]);
     wire.close().await;
 }
 

@@ -1,7 +1,7 @@
 //! A COPY statement, and the encoder that matches it.
 
 use bulkwire_core::print::{IntervalStyle, Style};
-use bulkwire_core::{Column, Encode, Quoting, TableName, TextDialect, TextEncoder, Type};
+use bulkwire_core::{Column, Encode, IntervalUnit, Quoting, TableName, TextDialect, TextEncoder, Type};
 
 use super::native::{self, Layout, NativeEncoder};
 use super::rejects::{EXCEPTIONS_LABEL, REJECTED_DATA_LABEL};
@@ -109,6 +109,15 @@ fn column_list(columns: &[Column], format: WireFormat) -> Vec<String> {
         let name = quote_identifier(&column.name);
         match (format, &column.ty) {
             (WireFormat::Text, Type::Binary { .. }) => format!("{name} FORMAT 'hex'"),
+            // The server reads a number without a unit by the column's range: `1 3` is 1:03 in HOUR TO MINUTE. What we
+            // print is the text of the two full ranges, so a narrower column gets its value by way of one.
+            (WireFormat::Text, &Type::Interval { from, to, .. }) => match (from, to) {
+                (IntervalUnit::Year, IntervalUnit::Month) | (IntervalUnit::Day, IntervalUnit::Second) => name,
+                _ => {
+                    let range = if from <= IntervalUnit::Month { "YEAR TO MONTH" } else { "DAY TO SECOND" };
+                    format!("{filler}{position} FILLER INTERVAL {range}, {name} AS {filler}{position}")
+                }
+            },
             (WireFormat::Native, ty) if Layout::of(ty) == Layout::Printed => {
                 let cast = if *ty == Type::Uuid { "UUID" } else { "INTERVAL YEAR TO MONTH" };
                 format!("{filler}{position} FILLER VARCHAR(36), {name} AS {filler}{position}::{cast}")
@@ -119,7 +128,7 @@ fn column_list(columns: &[Column], format: WireFormat) -> Vec<String> {
     line.into_iter().chain(entries).collect()
 }
 
-/// In the order of the manual's grammar.
+/// In the order of the manual's grammar up to release 9. Later ones list the options alphabetically.
 fn clauses(options: &CopyOptions) -> Vec<String> {
     let is_native = options.format == WireFormat::Native;
     // The manual contradicts itself on NATIVE with LOCAL, so NATIVE goes without, and without rejects.
@@ -205,6 +214,16 @@ mod tests {
              REJECTED DATA 'bulkwire-rejected-data' EXCEPTIONS 'bulkwire-exceptions' ENFORCELENGTH ABORT ON ERROR \
              DIRECT STREAM NAME 'it''s' NO COMMIT"
         );
+    }
+
+    #[test]
+    fn an_interval_is_parsed_in_its_full_range_whatever_its_column_holds() {
+        let columns =
+            [("a", "INTERVAL HOUR TO MINUTE"), ("b", "INTERVAL"), ("c", "INTERVAL MONTH"), ("d", "INTERVALYM")];
+        let plan = plan(&columns, &CopyOptions::default()).unwrap();
+        let list = "bulkwire_filler_1 FILLER INTERVAL DAY TO SECOND, \"a\" AS bulkwire_filler_1, \"b\", \
+                    bulkwire_filler_3 FILLER INTERVAL YEAR TO MONTH, \"c\" AS bulkwire_filler_3, \"d\")";
+        assert!(plan.statement().contains(list), "{}", plan.statement());
     }
 
     #[test]

@@ -28,8 +28,6 @@ pub struct Field {
     pub type_oid: u32,
     /// The type's length, precision or range; -1 when unknown.
     pub type_modifier: i32,
-    /// Whether it is GEOMETRY, GEOGRAPHY or another type defined over a plain one.
-    pub is_user_defined: bool,
     /// Whether it can be NULL.
     pub is_nullable: bool,
     /// Whether the server numbers it.
@@ -53,9 +51,10 @@ impl Field {
         let modifier = u32::try_from(self.type_modifier).ok();
         let size = modifier.and_then(|modifier| modifier.checked_sub(4));
         let digits = modifier.map_or(6, |modifier| (modifier & 0xf).min(6) as u8);
-        let text =
-            |max, padded| Type::Text { length: Length::Bytes(size.unwrap_or(max)), padded, charset: Charset::Utf8 };
-        let binary = |max, padded| Type::Binary { max_bytes: Some(size.unwrap_or(max)), padded };
+        // NATIVE pads each value to its column's size, so a server must not be able to name any size it likes.
+        let bytes = |max: u32| size.map_or(max, |size| size.min(max));
+        let text = |max, padded| Type::Text { length: Length::Bytes(bytes(max)), padded, charset: Charset::Utf8 };
+        let binary = |max, padded| Type::Binary { max_bytes: Some(bytes(max)), padded };
         let interval = |units: &[(IntervalUnit, u32)]| {
             let mut named = units.iter().filter(|(_, bit)| modifier.is_some_and(|modifier| modifier >> bit & 1 == 1));
             let (from, to) = match named.next() {
@@ -142,7 +141,7 @@ fn parse_field(body: &mut &[u8], pool: &[u32]) -> Result<Field, ProtocolError> {
         1 => Format::Binary,
         code => return Err(ProtocolError::new(format!("a column has the unknown format {code}"))),
     };
-    Ok(Field { name, origin, type_oid, type_modifier, is_user_defined, is_nullable, is_identity, format })
+    Ok(Field { name, origin, type_oid, type_modifier, is_nullable, is_identity, format })
 }
 
 fn take_name(body: &mut &[u8]) -> Result<String, ProtocolError> {

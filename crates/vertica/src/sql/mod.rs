@@ -1,16 +1,16 @@
-//! Vertica's SQL as text: quoting, type names, limits and parallel reads. Nothing here needs a connection.
+//! Vertica's SQL as text: quoting, type names, limits, commits and parallel reads. Nothing here needs a connection.
 
-mod epoch;
+mod commits;
+mod snapshot;
 mod types;
 
 use std::fmt::Write;
 
 pub use bulkwire_core::sql::{quote_identifier, quote_identifiers};
-pub use epoch::EpochRead;
-pub use types::{LIMITS, MAX_BYTES, MAX_LONG_BYTES, MAX_PRECISION, nearest_type, parse_type, type_name, type_of};
-
-/// The longest name of a table, column or schema.
-pub const MAX_IDENTIFIER_BYTES: usize = 128;
+pub use commits::commits_itself;
+pub use snapshot::{at_epoch, hash_buckets};
+pub use types::{LIMITS, nearest_type, parse_type, type_name, type_of};
+pub(crate) use types::{MAX_BYTES, MAX_LONG_BYTES, MAX_PRECISION};
 
 /// A string literal that reads the same whether or not `standard_conforming_strings` is on.
 ///

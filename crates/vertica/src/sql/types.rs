@@ -4,11 +4,11 @@ use bulkwire_core::calendar::{MICROS_PER_DAY, days_from_date};
 use bulkwire_core::{Charset, IntervalUnit, Length, Limits, Type, TypeName};
 
 /// The longest CHAR, VARCHAR, BINARY or VARBINARY.
-pub const MAX_BYTES: u32 = 65_000;
+pub(crate) const MAX_BYTES: u32 = 65_000;
 /// The longest LONG VARCHAR or LONG VARBINARY.
-pub const MAX_LONG_BYTES: u32 = 32_000_000;
+pub(crate) const MAX_LONG_BYTES: u32 = 32_000_000;
 /// The most digits in a NUMERIC.
-pub const MAX_PRECISION: u16 = 1024;
+pub(crate) const MAX_PRECISION: u16 = 1024;
 
 /// The values that Vertica holds. Where the manual is unclear, these are the narrower reading.
 pub const LIMITS: Limits = Limits {

@@ -13,7 +13,7 @@ use flate2::write::GzEncoder;
 use crate::{columns, connect, encode, native, open, plan};
 
 /// Each type, with two values as they are written back.
-const SAMPLES: [(&str, &str, &str); 21] = [
+const SAMPLES: [(&str, &str, &str); 25] = [
     ("BOOLEAN", "true", "false"),
     ("INTEGER", "9223372036854775807", "-9223372036854775807"),
     ("FLOAT", "1.489968353486419", "-Infinity"),
@@ -33,6 +33,10 @@ const SAMPLES: [(&str, &str, &str); 21] = [
     ("TIMESTAMPTZ", "1999-01-08 12:04:37.25+00:00", "-infinity"),
     ("INTERVAL DAY TO SECOND", "P-1DT-2H-3M-4.0005S", "PT0S"),
     ("INTERVAL HOUR TO MINUTE", "P2DT3H4M", "PT-1M"),
+    ("INTERVAL DAY", "P-3D", "PT0S"),
+    ("INTERVAL SECOND(2)", "P2DT12H15M1.24S", "PT-0.01S"),
+    ("INTERVAL MONTH", "P1Y10M", "P-1M"),
+    ("INTERVAL YEAR", "P-2Y", "PT0S"),
     ("INTERVAL YEAR TO MONTH", "P-1Y-10M", "PT0S"),
     ("UUID", "00112233-4455-6677-8899-aabbccddeeff", "00000000-0000-0000-0000-000000000000"),
 ];

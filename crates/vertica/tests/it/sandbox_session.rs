@@ -4,8 +4,7 @@ use std::time::Duration;
 
 use bulkwire_core::Column;
 use bulkwire_sandbox::{Action, Config, Fault, Login, Sandbox, Tls};
-use bulkwire_vertica::sql::{self, EpochRead};
-use bulkwire_vertica::{Autocommit, ConnectError, Connection, Error};
+use bulkwire_vertica::{Autocommit, ConnectError, Connection, Error, sql};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, IsCa, KeyPair};
 use tokio::net::TcpSocket;
 
@@ -204,25 +203,38 @@ async fn a_table_is_described_with_its_defaults_and_key() {
 }
 
 #[tokio::test]
+async fn a_described_table_gets_its_schema_and_a_view_never_that_of_its_table() {
+    let (_sandbox, mut connection) = open(Config::default(), "a INT").await;
+    let setup = "CREATE SCHEMA other; CREATE TABLE other.t (b INT); CREATE TABLE other.u (c INT);
+                 CREATE VIEW u AS SELECT c FROM other.u WHERE c > 0";
+    connection.execute(setup).await.unwrap();
+    for (given, described) in [("t", "public.t"), ("other.t", "other.t"), ("u", "u")] {
+        let table = connection.describe_table(&given.parse().unwrap()).await.unwrap().unwrap();
+        assert_eq!(table.name.to_string(), described);
+    }
+}
+
+#[tokio::test]
 async fn buckets_of_one_epoch_hold_each_row_once() {
     let (sandbox, mut connection) = open(Config::default(), "id INT, s VARCHAR").await;
-    for row in ["-7, 'a'", "NULL, 'b'", "0, 'c'", "9, 'd'", "5, 'left out'"] {
+    for row in ["-7, 'a'", "NULL, 'b'", "0, 'c'", "9, 'd'"] {
         connection.execute(&format!("INSERT INTO t VALUES ({row}); COMMIT")).await.unwrap();
     }
     let epoch = connection.latest_epoch().await.unwrap();
     connection.execute("DELETE FROM t; INSERT INTO t VALUES (1, 'e'); COMMIT").await.unwrap();
 
-    let read = EpochRead { epoch, table: &"t".parse().unwrap(), condition: Some("s < 'c' OR s < 'f' -- comment") };
+    let table = connection.describe_table(&"t".parse().unwrap()).await.unwrap().unwrap();
     let nodes = connection.up_nodes().await.unwrap();
     assert!(nodes[0].stores_data && nodes[0].address.unwrap().is_loopback());
     let (mut config, mut rows) = (config("u", sandbox.port(), ""), Vec::new());
     config.node = nodes[0].address;
-    for statement in read.buckets(&["s"], &["id"], 3.try_into().unwrap()) {
+    for bucket in sql::hash_buckets(&table, 3).unwrap() {
+        let statement = sql::at_epoch(epoch, &format!("SELECT s FROM t WHERE {bucket}"));
         rows.extend(select(&mut Connection::connect(&config, Autocommit::Off).await.unwrap(), &statement).await);
     }
     rows.sort();
     assert_eq!(rows, ["a", "b", "c", "d"]);
-    assert_eq!(connection.execute(&read.count()).await.unwrap(), Some(4));
+    assert_eq!(connection.execute(&sql::at_epoch(epoch, "SELECT COUNT(*) FROM t")).await.unwrap(), Some(4));
 }
 
 #[tokio::test]

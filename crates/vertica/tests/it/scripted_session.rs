@@ -1,7 +1,7 @@
 //! Logins and queries against servers that are odd, failing or hostile.
 
 use bulkwire_core::{Batch, Decode, Value};
-use bulkwire_vertica::{ConnectError, Connection, Error};
+use bulkwire_vertica::{Autocommit, ConnectError, Connection, Error};
 use tokio::io::AsyncWriteExt;
 
 use crate::connect;
@@ -31,6 +31,21 @@ async fn a_token_and_a_code_go_in_startup_and_answer_their_requests() {
     let startup = server.await.unwrap().replace('\0', "|");
     for parameter in ["user|", "auth_category|OAuth", "totp|123456", "protocol_compat|VER", "autocommit|off"] {
         assert!(startup.contains(&format!("|{parameter}|")), "{startup}");
+    }
+}
+
+#[tokio::test]
+async fn a_login_names_a_category_only_with_a_credential() {
+    for (login, is_named) in [("u:dummy", true), ("u", false)] {
+        let (port, server) = listen(|mut peer| async move {
+            let startup = String::from_utf8_lossy(&peer.read_untagged().await).into_owned();
+            peer.welcome().await;
+            startup
+        })
+        .await;
+        connect(login, port, "sslmode=disable").await.unwrap();
+        let startup = server.await.unwrap();
+        assert_eq!([startup.contains("auth_category"), startup.contains("\0User\0")], [is_named; 2], "{startup}");
     }
 }
 
@@ -77,6 +92,23 @@ async fn autocommit_is_set_again_if_startup_did_not_do_it() {
     .await;
     connect("u", port, "sslmode=disable").await.unwrap();
     assert_eq!(server.await.unwrap(), b"SET SESSION AUTOCOMMIT TO off\0");
+}
+
+#[tokio::test]
+async fn a_session_whose_autocommit_cannot_be_set_runs_nothing_more() {
+    let (mut connection, server) = answering(vec![error("ERROR", "57014", "cancelled"), ready()]).await;
+    let failure = connection.set_autocommit(Autocommit::On).await.unwrap_err();
+    assert!(failure.server_error().unwrap().is_cancelled());
+    assert!(matches!(connection.execute("DELETE FROM t").await, Err(Error::Lost(_))));
+    assert_eq!(server.await.unwrap(), b"");
+}
+
+#[tokio::test]
+async fn a_column_is_no_wider_than_its_type_allows() {
+    let (mut connection, _server) = answering(vec![row_description(&[(8, i32::MAX, 1), (117, i32::MAX, 1)])]).await;
+    let result = connection.query("SELECT").await.unwrap();
+    let types: Vec<_> = result.columns().iter().map(|column| column.ty.to_string()).collect();
+    assert_eq!(types, ["CHAR(65000)", "BINARY(65000)"]);
 }
 
 #[tokio::test]
