@@ -5,6 +5,7 @@ use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use crate::netezza::NetezzaReadings;
 use crate::vertica::Readings;
 
 /// The settings of one server. The default takes any free port and any login, and forgets its tables when dropped.
@@ -32,6 +33,12 @@ pub struct Config {
     pub redirect: Option<SocketAddr>,
     /// Vertica: which way to go where the real server's behaviour is not known.
     pub readings: Readings,
+    /// Netezza: the newest handshake to negotiate, from 2 to 6. Real servers settle on 5, the default.
+    pub handshake_version: u16,
+    /// Netezza: refuse sessions without TLS.
+    pub tls_required: bool,
+    /// Netezza: which way to go where the real server's behaviour is not known, or differs between sites.
+    pub netezza_readings: NetezzaReadings,
 }
 
 impl Default for Config {
@@ -48,6 +55,9 @@ impl Default for Config {
             protocol_minor: 16,
             redirect: None,
             readings: Readings::default(),
+            handshake_version: 5,
+            tls_required: false,
+            netezza_readings: NetezzaReadings::default(),
         }
     }
 }
@@ -66,7 +76,7 @@ pub enum Login {
     Cleartext,
     /// A salted MD5 hash.
     Md5,
-    /// A salted SHA-512 hash.
+    /// A salted SHA-2 hash: SHA-512 for Vertica, and SHA-256 for Netezza.
     #[default]
     Sha512,
     /// An OAuth access token, which must equal the password.

@@ -18,6 +18,7 @@ mod db;
 mod error;
 mod fault;
 mod interrupt;
+mod netezza;
 mod records;
 mod sandbox;
 mod server;
@@ -30,6 +31,7 @@ mod wire;
 pub use config::{Config, Login, Tls};
 pub use error::StartError;
 pub use fault::{Action, Fault};
+pub use netezza::{NetezzaReadings, ParserAbort};
 pub use sandbox::Sandbox;
 pub use vertica::Readings;
 

@@ -13,7 +13,7 @@ use crate::error::{Result, StartError};
 use crate::fault::{Action, Fault};
 use crate::interrupt::POLL;
 use crate::server::{Client, Server};
-use crate::{lock, vertica};
+use crate::{lock, netezza, vertica};
 
 /// Parsing and planning recurse over the SQL, and unoptimised frames are large.
 const STACK_BYTES: usize = 256 << 20;
@@ -39,6 +39,16 @@ impl Sandbox {
     /// Fails if the port is taken, the TLS identity is unusable, or the data file is in use or of another kind.
     pub fn vertica(config: Config) -> Result<Self, StartError> {
         Self::start(config, &vertica::RULES, vertica::serve)
+    }
+
+    /// Starts a stand-in for Netezza. It accepts connections as soon as this returns.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Self::vertica`].
+    pub fn netezza(config: Config) -> Result<Self, StartError> {
+        let rules = netezza::rules(&config.netezza_readings);
+        Self::start(config, rules, netezza::serve)
     }
 
     fn start(config: Config, rules: &'static Rules, serve: Serve) -> Result<Self, StartError> {

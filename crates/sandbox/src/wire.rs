@@ -1,6 +1,6 @@
 //! The bytes of messages, without any one protocol's framing. Numbers are big-endian.
 
-use std::io::{BufReader, Read, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 
 use crate::error::{Error, Result};
 use crate::socket::Socket;
@@ -9,13 +9,23 @@ use crate::socket::Socket;
 const READ_BUFFER_BYTES: usize = 256 * 1024;
 const WRITE_BUFFER_BYTES: usize = 64 * 1024;
 /// For messages that are read whole, which the data of a load is not.
-const MAX_MESSAGE_BYTES: usize = 128 << 20;
+pub(crate) const MAX_MESSAGE_BYTES: usize = 128 << 20;
 
 pub(crate) struct Input(pub(crate) BufReader<Socket>);
 
 impl Input {
     pub(crate) fn new(socket: Socket) -> Self {
         Self(BufReader::with_capacity(READ_BUFFER_BYTES, socket))
+    }
+
+    /// Waits until at least one byte has arrived.
+    pub(crate) fn wait(&mut self) -> Result<()> {
+        if self.0.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) { Ok(()) } else { Err(Error::Disconnected) }
+    }
+
+    pub(crate) fn buffered(&self, max_bytes: usize) -> &[u8] {
+        let buffer = self.0.buffer();
+        &buffer[..buffer.len().min(max_bytes)]
     }
 
     pub(crate) fn body(&mut self, length: usize) -> Result<Vec<u8>> {

@@ -21,6 +21,9 @@ pub(crate) struct Relation {
     pub(crate) name: String,
     pub(crate) columns: Vec<Column>,
     pub(crate) keys: Vec<Key>,
+    /// The columns by which rows are spread over data slices.
+    #[serde(default)]
+    pub(crate) distribution: Vec<usize>,
     /// The query of a view.
     pub(crate) query: Option<String>,
     /// The only session that sees a temporary table.
@@ -96,7 +99,7 @@ impl Relation {
 impl Catalog {
     /// The schema's name as it was created.
     pub(super) fn schema(&self, name: Option<&str>, rules: &Rules) -> Result<&String> {
-        let name = name.unwrap_or(rules.default_schema);
+        let name = name.filter(|_| !rules.ignores_schemas).unwrap_or(rules.default_schema);
         let found = self.schemas.iter().find(|schema| rules.names.same(schema, name));
         found.ok_or_else(|| Error::UnknownSchema(name.to_owned()))
     }

@@ -137,6 +137,11 @@ impl Session {
         self.replace(&table, &selects.join(" UNION ALL "))
     }
 
+    /// How many of the rows that the last MERGE changed were there before.
+    pub(crate) fn matched_rows(&self) -> Result<u64> {
+        Ok(self.sqlite.query_row("SELECT count(r) FROM temp.gathered", [], |row| row.get(0).map(i64::unsigned_abs))?)
+    }
+
     /// Runs `select`, whose rows are the id of a row to remove, or NULL, and then the row to add in its place.
     fn replace(&mut self, table: &Relation, select: &str) -> Result<u64> {
         let columns = table.stored_columns();

@@ -8,7 +8,7 @@ use crate::error::{Error, Result};
 use crate::lock;
 use crate::sql::{ColumnDefinition, Definition, KeyDefinition, Name, ObjectKind, Reader, TableDefinition, TableShape};
 
-const MAX_COLUMNS: usize = 1600;
+pub(crate) const MAX_COLUMNS: usize = 1600;
 
 impl Session {
     pub(crate) fn define(&mut self, definition: &Definition) -> Result<()> {
@@ -76,6 +76,8 @@ impl Session {
                     self.describe(query)?.into_iter().map(|column| Column::new(column.name, column.ty)).collect();
             }
         }
+        let positions = definition.distribution.iter().map(|name| table.position(name, self.store.rules.names));
+        table.distribution = positions.collect::<Result<_>>()?;
         let table = self.create(&definition.name, table)?;
         if let TableShape::Query(query) = &definition.shape {
             self.insert(&table, None, query)?;
@@ -106,6 +108,7 @@ impl Session {
 
     fn create(&mut self, name: &Name, mut relation: Relation) -> Result<Relation> {
         let rules = self.store.rules;
+        self.dialect.check_database(name)?;
         if !(1..=MAX_COLUMNS).contains(&relation.columns.len()) {
             return Err(Error::Invalid(format!("a table must have from 1 to {MAX_COLUMNS} columns")));
         }
@@ -141,7 +144,7 @@ impl Session {
         let members = self.view.catalog.relations.iter().filter(|relation| cascade && relation.schema == schema);
         for member in members.cloned().collect::<Vec<_>>() {
             let kind = if member.query.is_some() { ObjectKind::View } else { ObjectKind::Table };
-            self.drop_relation(&Name { schema: Some(member.schema), table: member.name }, kind)?;
+            self.drop_relation(&Name { database: None, schema: Some(member.schema), table: member.name }, kind)?;
         }
         self.edit(Edit::DropSchema(schema))
     }

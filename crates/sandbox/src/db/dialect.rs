@@ -30,6 +30,12 @@ pub(crate) struct Rules {
     pub(crate) truncate_keeps_history: bool,
     /// The hidden column that tells on which data slice a row lies, and the number of slices.
     pub(crate) slice_column: Option<(&'static str, u32)>,
+    /// Whether every table is in the default schema, whichever one its name gives.
+    pub(crate) ignores_schemas: bool,
+    /// Whether text that is not national is Latin-9, rather than UTF-8.
+    pub(crate) narrow_text_is_latin9: bool,
+    /// Whether a transaction fails if it fits in no serial order, and readers wait for an exclusive lock to go.
+    pub(crate) serializable: bool,
 }
 
 /// The differences that take code. There is one value for each session, so it can answer for that session.
@@ -46,6 +52,11 @@ pub(crate) trait Dialect: Send + Sync {
     fn function(&self, name: &str, arguments: &[Type], context: &Context<'_>) -> Option<Function>;
 
     fn system_table(&self, name: &Name, context: &Context<'_>) -> Option<SystemTable>;
+
+    /// Refuses a name whose database is not the one that the server has.
+    fn check_database(&self, _: &Name) -> Result<()> {
+        Ok(())
+    }
 }
 
 /// What a statement sees when it starts.
@@ -63,7 +74,33 @@ pub(crate) struct Function {
     pub(crate) body: Body,
 }
 
+impl Function {
+    pub(crate) fn fixed(result: Type, value: Value) -> Self {
+        Self { parameters: Vec::new(), result, body: Box::new(move |_| Ok(value.clone())) }
+    }
+
+    pub(crate) fn unary(
+        parameter: Type,
+        result: Type,
+        body: impl Fn(&Value) -> Result<Value> + Send + Sync + 'static,
+    ) -> Self {
+        Self { parameters: vec![parameter], result, body: Box::new(move |values| body(&values[0])) }
+    }
+}
+
 pub(crate) struct SystemTable {
     pub(crate) columns: Vec<Column>,
     pub(crate) rows: Vec<Vec<Value>>,
+}
+
+/// A column of a system table, and how to get its value from an item.
+type Field<'a, T> = (&'a str, Type, &'a dyn Fn(&T) -> Value);
+
+impl SystemTable {
+    pub(crate) fn build<T>(items: &[T], fields: &[Field<'_, T>]) -> Self {
+        Self {
+            columns: fields.iter().map(|(name, ty, _)| Column::new(*name, *ty)).collect(),
+            rows: items.iter().map(|item| fields.iter().map(|(_, _, value)| value(item)).collect()).collect(),
+        }
+    }
 }

@@ -10,6 +10,8 @@ use crate::lock;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Lock {
+    /// Waits for an exclusive lock to go, and is not held.
+    Read,
     /// Shared by any number of writers.
     Insert,
     /// For checking an enforced key: one session at a time, beside any inserts.
@@ -88,7 +90,7 @@ impl Locks {
             claims = self.released.wait_timeout(claims, POLL).unwrap_or_else(PoisonError::into_inner).0;
             claims.waiting.retain(|waiting| *waiting != claim);
         }
-        if !claims.held.contains(&claim) {
+        if wanted != Lock::Read && !claims.held.contains(&claim) {
             claims.held.push(claim);
         }
         Ok(())

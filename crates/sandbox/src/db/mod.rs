@@ -8,6 +8,7 @@ mod catalog;
 mod change;
 mod define;
 mod dialect;
+mod history;
 mod locks;
 mod plan;
 mod routines;
@@ -17,6 +18,7 @@ mod transaction;
 
 pub(crate) use catalog::{Catalog, Column, Identity, Relation};
 pub(crate) use change::Loader;
+pub(crate) use define::MAX_COLUMNS;
 pub(crate) use dialect::{Context, Dialect, Function, Rules, SystemTable};
 pub(crate) use locks::Lock;
 pub(crate) use session::{Session, Sink};

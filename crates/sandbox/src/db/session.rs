@@ -1,5 +1,6 @@
 //! One client's view of the database. When a transaction begins and ends is left to each dialect.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -15,6 +16,7 @@ use super::store::{Snapshot, Store};
 use super::transaction::Transaction;
 use crate::error::{Error, Result};
 use crate::interrupt::Interrupt;
+use crate::lock;
 use crate::sql::Name;
 use crate::value::Value;
 
@@ -38,6 +40,8 @@ pub(crate) struct Session {
     pub(super) transaction: Transaction,
     /// What the current statement sees: the latest commit, with this transaction's edits on top.
     pub(super) view: Snapshot,
+    /// Whether the current statement reads a user's table.
+    pub(crate) scans_table: Cell<bool>,
     pub(super) store: Arc<Store>,
 }
 
@@ -61,6 +65,7 @@ impl Session {
             routines,
             transaction: Transaction::default(),
             view: Snapshot::clone(&store.latest()),
+            scans_table: Cell::default(),
             store: Arc::clone(store),
         })
     }
@@ -69,6 +74,7 @@ impl Session {
     pub(crate) fn statement<T>(&mut self, work: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         let before = self.transaction.clone();
         self.routines.clear();
+        self.scans_table.set(false);
         self.refresh()?;
         self.sqlite.execute_batch("BEGIN")?;
         let result = work(self).and_then(|done| Ok(self.sqlite.execute_batch("COMMIT").map(|()| done)?));
@@ -77,6 +83,21 @@ impl Session {
             self.transaction = before;
             self.routines.explain(error)
         })
+    }
+
+    /// Makes the rest of the transaction read what has been committed so far, and nothing later.
+    pub(crate) fn take_snapshot(&mut self) {
+        self.transaction.pinned_epoch = Some(self.store.latest().epoch);
+    }
+
+    /// Fails if a rival's commit has already doomed the transaction.
+    pub(crate) fn check_serializable(&self) -> Result<()> {
+        let footprint = self.transaction.footprint(i64::MAX);
+        if footprint.written.is_empty() || lock(&self.store.commit_turn).admits(&footprint) {
+            Ok(())
+        } else {
+            Err(Error::WriteConflict)
+        }
     }
 
     /// Ends the transaction, whether or not it succeeds.
@@ -129,6 +150,7 @@ impl Session {
     }
 
     pub(crate) fn find(&self, name: &Name) -> Result<&Relation> {
+        self.dialect.check_database(name)?;
         self.view.catalog.find(name, self.store.rules)
     }
 

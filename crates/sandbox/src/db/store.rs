@@ -12,6 +12,7 @@ use tempfile::TempDir;
 
 use super::catalog::Catalog;
 use super::dialect::Rules;
+use super::history::History;
 use super::locks::Locks;
 use crate::error::{Error, Result, StartError};
 use crate::lock;
@@ -44,7 +45,7 @@ pub(crate) struct Store {
     /// History goes back only to when the file was opened.
     pub(super) oldest_epoch: i64,
     /// Held by the one session that is committing.
-    pub(super) commit_turn: Mutex<()>,
+    pub(super) commit_turn: Mutex<History>,
     latest: Mutex<Arc<Snapshot>>,
     path: PathBuf,
     /// Keeps SQLite from folding up its log whenever the last session ends. Closed before the file is released.

@@ -3,11 +3,13 @@
 //! Table `n` is `main.tn`. A transaction that writes to it keeps its new rows in `temp.newn`, and the row ids of the
 //! committed rows that it removed in `temp.gonen`.
 
-use std::collections::BTreeSet;
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
 
 use rusqlite::Connection;
 
 use super::catalog::{Edit, Relation};
+use super::history::Footprint;
 use super::store::{Snapshot, Store};
 use crate::error::{Error, Result};
 use crate::lock;
@@ -17,6 +19,8 @@ pub(super) struct Transaction {
     pub(super) edits: Vec<Edit>,
     /// The tables that have private rows.
     pub(super) written: BTreeSet<u64>,
+    /// The earliest epoch at which each table was read.
+    pub(super) read: RefCell<BTreeMap<u64, i64>>,
     /// The epoch that every statement reads, if it is not each statement's own latest.
     pub(super) pinned_epoch: Option<i64>,
 }
@@ -32,8 +36,10 @@ impl Transaction {
         let starts_afresh =
             |edit: &Edit| matches!(edit, Edit::Create(Relation { id: it, .. }) | Edit::Truncate(it) if *it == id);
         if self.edits.iter().any(starts_afresh) {
-            private
-        } else if self.written.contains(&id) {
+            return private;
+        }
+        self.read.borrow_mut().entry(id).or_insert(epoch);
+        if self.written.contains(&id) {
             format!("{committed} AND rowid NOT IN temp.gone{id} UNION ALL {private}")
         } else {
             committed
@@ -57,9 +63,13 @@ impl Transaction {
         if self.edits.is_empty() && self.written.is_empty() {
             return Ok(());
         }
-        let _turn = lock(&store.commit_turn);
+        let mut history = lock(&store.commit_turn);
         let Snapshot { epoch, mut catalog } = Snapshot::clone(&store.latest());
         let epoch = epoch + 1;
+        let footprint = self.footprint(epoch);
+        if store.rules.serializable && !history.admits(&footprint) {
+            return Err(Error::WriteConflict);
+        }
         sqlite.execute_batch("BEGIN IMMEDIATE")?;
         for edit in &self.edits {
             catalog.apply(edit, store.rules)?;
@@ -86,7 +96,11 @@ impl Transaction {
             }
             sqlite.execute_batch(&format!("INSERT INTO main.t{id} SELECT {epoch}, NULL, * FROM temp.new{id}"))?;
         }
-        store.publish(sqlite, Snapshot { epoch, catalog })
+        store.publish(sqlite, Snapshot { epoch, catalog }).map(|()| history.add(footprint))
+    }
+
+    pub(super) fn footprint(&self, epoch: i64) -> Footprint {
+        Footprint { read: self.read.borrow().clone(), written: self.written.clone(), epoch }
     }
 
     /// Frees the private rows' space. A failure here must not make a commit look failed, and costs only that space.

@@ -1,10 +1,15 @@
 //! Teaches `sqlparser` the warehouses' type names, which it would otherwise misread in casts.
 
+use std::ops::RangeInclusive;
+
 use sqlparser::ast::{CastKind, DataType, Expr, Ident, ObjectName, TypeModifier, Value};
 use sqlparser::dialect::Dialect;
 use sqlparser::keywords::Keyword;
 use sqlparser::parser::{Parser, ParserError};
 use sqlparser::tokenizer::Token;
+
+use crate::error::Error;
+use crate::value::Type;
 
 /// A type as written, for a dialect to resolve: `TIME(3) WITH TIME ZONE` is `TIME WITH TIME ZONE` and `[3]`.
 pub(crate) struct TypeName {
@@ -44,6 +49,32 @@ impl TypeName {
         }
     }
 
+    /// The only size, or `default` if none is written.
+    pub(crate) fn size(&self, default: u32, allowed: RangeInclusive<u32>) -> Option<u32> {
+        match self.sizes[..] {
+            [] => Some(default),
+            [size] => Some(size),
+            _ => None,
+        }
+        .filter(|size| allowed.contains(size))
+    }
+
+    /// The decimal type of the sizes, or of `default` if none is written.
+    pub(crate) fn numeric(&self, default: (u32, u32), max_precision: u32) -> Option<Type> {
+        let (precision, scale) = match self.sizes[..] {
+            [] => default,
+            [precision] => (precision, 0),
+            [precision, scale] => (precision, scale),
+            _ => return None,
+        };
+        ((1..=max_precision).contains(&precision) && scale <= precision).then_some(Type::Numeric { precision, scale })
+    }
+
+    pub(crate) fn unknown(&self) -> Error {
+        let sizes = self.sizes.iter().map(|size| format!(" {size}")).collect::<String>();
+        Error::unsupported(format!("the type {}{sizes}", self.words))
+    }
+
     /// The name that [`Self::cast`] put into a syntax tree.
     pub(crate) fn of(data_type: &DataType) -> Option<Self> {
         let DataType::Custom(words, sizes) = data_type else { return None };
@@ -57,7 +88,7 @@ impl TypeName {
     }
 }
 
-pub(super) fn is_word(token: &Token, word: &str) -> bool {
+pub(crate) fn is_word(token: &Token, word: &str) -> bool {
     matches!(token, Token::Word(found) if found.quote_style.is_none() && found.value.eq_ignore_ascii_case(word))
 }
 

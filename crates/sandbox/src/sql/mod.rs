@@ -5,9 +5,9 @@ mod grammar;
 mod reader;
 mod statement;
 
-pub(crate) use grammar::TypeName;
+pub(crate) use grammar::{TypeName, is_word};
 pub(crate) use reader::{Name, Names, Reader, split};
 pub(crate) use statement::{
     Change, ColumnDefinition, Definition, KeyDefinition, Merge, ObjectKind, Place, Statement, TableDefinition,
-    TableShape,
+    TableShape, column_list,
 };

@@ -15,9 +15,10 @@ const MAX_NAME_BYTES: usize = 128;
 const MAX_STATEMENT_TOKENS: usize = 40_000;
 
 /// How a dialect matches names.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy)]
 pub(crate) struct Names {
-    pub(crate) unquoted_fold_to_upper: bool,
+    /// What becomes of a name that is not in quotes.
+    pub(crate) fold: fn(&str) -> String,
     pub(crate) case_matters: bool,
 }
 
@@ -27,9 +28,10 @@ impl Names {
     }
 }
 
-/// The name of a table or view. A server has one database, so a database part is dropped.
+/// The name of a table or view.
 #[derive(Clone)]
 pub(crate) struct Name {
+    pub(crate) database: Option<String>,
     pub(crate) schema: Option<String>,
     pub(crate) table: String,
 }
@@ -37,7 +39,7 @@ pub(crate) struct Name {
 impl Name {
     fn from_parts(mut parts: Vec<String>) -> Result<Self> {
         match (parts.pop(), parts.pop()) {
-            (Some(table), schema) if parts.len() <= 1 => Ok(Self { schema, table }),
+            (Some(table), schema) if parts.len() <= 1 => Ok(Self { database: parts.pop(), schema, table }),
             _ => Err(Error::Syntax("a name has too many parts".to_owned())),
         }
     }
@@ -66,8 +68,8 @@ pub(crate) fn split(sql: &str, names: Names) -> Result<Vec<Vec<Token>>> {
         if word.value.is_empty() || word.value.len() > MAX_NAME_BYTES {
             return Err(Error::Syntax(format!("the name \"{}\" is not 1 to {MAX_NAME_BYTES} bytes long", word.value)));
         }
-        if names.unquoted_fold_to_upper && word.quote_style.is_none() {
-            word.value = word.value.to_uppercase();
+        if word.quote_style.is_none() {
+            word.value = (names.fold)(&word.value);
         }
     }
     let checked =
@@ -133,6 +135,19 @@ impl Reader {
 
     pub(crate) fn end(&mut self) -> Result<()> {
         self.expect_token(&Token::EOF)
+    }
+
+    /// Takes the rest of BEGIN, COMMIT or ROLLBACK.
+    pub(crate) fn end_of_control(&mut self) -> Result<()> {
+        self.take_any(&["WORK", "TRANSACTION"]);
+        self.end()
+    }
+
+    /// Takes the rest of a SET, and gives the value in lower case.
+    pub(crate) fn setting(&mut self) -> Result<String> {
+        let _ = self.take("TO") || self.take_token(&Token::Eq);
+        let value = self.string().or_else(|_| self.identifier())?.to_lowercase();
+        self.end().map(|()| value)
     }
 
     pub(crate) fn unexpected(&self) -> Error {

@@ -51,6 +51,7 @@ pub(crate) struct TableDefinition {
     pub(crate) temporary: bool,
     pub(crate) preserves_rows: bool,
     pub(crate) shape: TableShape,
+    pub(crate) distribution: Vec<String>,
 }
 
 pub(crate) enum TableShape {
@@ -136,7 +137,7 @@ fn change(sql: &mut Reader) -> Result<Option<Change>> {
     }))
 }
 
-fn column_list(sql: &mut Reader) -> Result<Option<Vec<String>>> {
+pub(crate) fn column_list(sql: &mut Reader) -> Result<Option<Vec<String>>> {
     (*sql.peek() == Token::LParen && !sql.sees_query()).then(|| sql.bracketed(Reader::identifier)).transpose()
 }
 
@@ -234,7 +235,7 @@ fn table(sql: &mut Reader, temporary: bool, vendor_clause: VendorClause) -> Resu
         TableShape::Columns(columns.into_iter().flatten().collect(), keys)
     };
     while vendor_clause(sql, Place::Table)? {}
-    Ok(TableDefinition { name, if_missing, temporary, preserves_rows, shape })
+    Ok(TableDefinition { name, if_missing, temporary, preserves_rows, shape, distribution: Vec::new() })
 }
 
 fn column(sql: &mut Reader, keys: &mut Vec<KeyDefinition>, vendor_clause: VendorClause) -> Result<ColumnDefinition> {

@@ -122,7 +122,7 @@ pub(crate) fn fit(value: Value, ty: Type, excess: Excess) -> Result<Value> {
 }
 
 fn fit_string(mut bytes: Vec<u8>, ty: Type, length: usize, layout: Layout, excess: Excess) -> Result<Vec<u8>> {
-    let national = matches!(ty, Type::Text { national: true, .. });
+    let national = ty.is_national();
     let starts_character = |byte: u8| byte & 0xC0 != 0x80;
     let size =
         |bytes: &[u8]| if national { bytes.iter().filter(|&&b| starts_character(b)).count() } else { bytes.len() };

@@ -3,6 +3,7 @@
 pub(crate) mod arithmetic;
 mod convert;
 mod decimal;
+pub(crate) mod latin9;
 pub(crate) mod text;
 pub(crate) mod time;
 mod types;
@@ -36,6 +37,10 @@ pub(crate) enum Value {
 impl Value {
     pub(crate) fn text(text: impl Into<String>) -> Self {
         Self::Bytes(text.into().into_bytes())
+    }
+
+    pub(crate) fn truth(truth: bool) -> Self {
+        Self::Int(truth.into())
     }
 
     /// Reads what [`ToSql`] stored.

@@ -32,7 +32,8 @@ fn days(year: i64, month: i64, day: i64) -> i64 {
     FIRST_MARCH + years * 365 + leap_days + (153 * ((month + 9) % 12) + 2) / 5 + day - 1
 }
 
-fn civil(date: i64) -> (i64, i64, i64) {
+/// The year, month and day.
+pub(crate) fn civil(date: i64) -> (i64, i64, i64) {
     let estimate = 2001 + (date * 400).div_euclid(DAYS_IN_400_YEARS);
     let year = (estimate - 2..=estimate).rfind(|&year| days(year, 1, 1) <= date).unwrap_or(estimate);
     let month = (1..=12).rfind(|&month| days(year, month, 1) <= date).unwrap_or(1);

@@ -77,6 +77,14 @@ impl Unit {
         self <= Self::Month
     }
 
+    /// Reads a count of this unit, as months or else as microseconds. Only seconds can have a fraction.
+    pub(crate) fn parse(self, count: &str) -> Option<i128> {
+        match self {
+            Self::Second => time::parse_seconds(count).map(i128::from),
+            _ => time::digits(count).map(|count| i128::from(count) * i128::from(self.size())),
+        }
+    }
+
     /// The unit's size, in months or else in microseconds.
     pub(crate) fn size(self) -> i64 {
         [12, 1, time::DAY, time::HOUR, time::MINUTE, time::SECOND][self as usize]
@@ -106,6 +114,10 @@ impl Type {
 
     pub(crate) fn is_text(self) -> bool {
         matches!(self, Self::Text { .. })
+    }
+
+    pub(crate) fn is_national(self) -> bool {
+        matches!(self, Self::Text { national: true, .. })
     }
 
     /// The digits before and after the point, for an exact number.

@@ -16,7 +16,7 @@ use crate::value::{Type, Value};
 
 pub(crate) static RULES: Rules = Rules {
     name: "Vertica",
-    names: Names { unquoted_fold_to_upper: false, case_matters: false },
+    names: Names { fold: str::to_owned, case_matters: false },
     default_schema: "public",
     literal_integer_bits: 64,
     reserves_lowest_integer: true,
@@ -25,6 +25,9 @@ pub(crate) static RULES: Rules = Rules {
     update_lock: Lock::Exclusive,
     truncate_keeps_history: false,
     slice_column: None,
+    ignores_schemas: false,
+    narrow_text_is_latin9: false,
+    serializable: false,
 };
 
 const STRING: Type = Type::varchar(65_000);
@@ -57,13 +60,8 @@ impl Dialect for Vertica {
     }
 
     fn function(&self, name: &str, arguments: &[Type], context: &Context<'_>) -> Option<Function> {
-        let fixed = |result, value: Value| Function {
-            parameters: Vec::new(),
-            result,
-            body: Box::new(move |_| Ok(value.clone())),
-        };
-        let number = |number| fixed(Type::BIGINT, Value::Int(number));
-        let string = |text: &str| fixed(Type::varchar(128), Value::text(text));
+        let number = |number| Function::fixed(Type::BIGINT, Value::Int(number));
+        let string = |text: &str| Function::fixed(Type::varchar(128), Value::text(text));
         Some(match name {
             // The current epoch is the one that the next commit will close.
             "GET_CURRENT_EPOCH" => number(context.epoch + 1),
@@ -78,8 +76,8 @@ impl Dialect for Vertica {
             "CURRENT_USER" => string(self.client.property("user")),
             "CURRENT_DATABASE" => string(self.client.property("database")),
             "GET_CLIENT_LABEL" => string(self.client.property("client_label")),
-            "ANALYZE_STATISTICS" => unary(STRING, Type::BIGINT, |_| Ok(Value::Int(0))),
-            "THROW_ERROR" => unary(STRING, Type::BIGINT, |message| {
+            "ANALYZE_STATISTICS" => Function::unary(STRING, Type::BIGINT, |_| Ok(Value::Int(0))),
+            "THROW_ERROR" => Function::unary(STRING, Type::BIGINT, |message| {
                 let message = text::print(message, STRING);
                 Err(errors::vendor(
                     "22V23",
@@ -87,16 +85,16 @@ impl Dialect for Vertica {
                     format!("USER GENERATED ERROR: {}", String::from_utf8_lossy(&message)),
                 ))
             }),
-            "ATAN" => unary(Type::DOUBLE, Type::DOUBLE, |value| match value {
+            "ATAN" => Function::unary(Type::DOUBLE, Type::DOUBLE, |value| match value {
                 Value::Float(number) => Ok(Value::Float(number.atan())),
                 _ => Ok(Value::Null),
             }),
-            "HEX_TO_BINARY" => unary(STRING, Type::varbinary(32_500), |digits| {
+            "HEX_TO_BINARY" => Function::unary(STRING, Type::varbinary(32_500), |digits| {
                 parse_hex(&text::print(digits, STRING), Type::varbinary(1))
             }),
             "SLEEP" => {
                 let interrupt = Arc::clone(context.interrupt);
-                unary(Type::DOUBLE, Type::BIGINT, move |seconds| {
+                Function::unary(Type::DOUBLE, Type::BIGINT, move |seconds| {
                     let duration = if let Value::Float(seconds) = seconds {
                         Duration::try_from_secs_f64(*seconds).ok()
                     } else {
@@ -117,10 +115,6 @@ impl Dialect for Vertica {
     fn system_table(&self, name: &Name, context: &Context<'_>) -> Option<SystemTable> {
         system::table(name, context.catalog, &self.server, &self.client)
     }
-}
-
-fn unary(parameter: Type, result: Type, body: impl Fn(&Value) -> Result<Value> + Send + Sync + 'static) -> Function {
-    Function { parameters: vec![parameter], result, body: Box::new(move |values| body(&values[0])) }
 }
 
 /// Stable and in [0, 2^63), like the real function, whose actual numbers are not published.

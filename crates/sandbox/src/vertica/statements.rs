@@ -1,7 +1,6 @@
 //! Running one statement, and Vertica's rules for when a transaction commits.
 
 use sqlparser::ast::Query;
-use sqlparser::tokenizer::Token;
 
 use super::connection::{Connection, Transaction};
 use super::dialect::{LoadCounts, storage_clause};
@@ -39,12 +38,12 @@ impl Connection<'_> {
             "AT EPOCH",
         ]) {
             Some("BEGIN" | "START TRANSACTION") => {
-                end_of_control(sql)?;
+                sql.end_of_control()?;
                 self.transaction = Transaction::Begun;
                 Ok("BEGIN")
             }
             Some("COMMIT" | "END") => {
-                end_of_control(sql)?;
+                sql.end_of_control()?;
                 if self.transaction == Transaction::None {
                     self.output.send(
                         b'N',
@@ -53,7 +52,7 @@ impl Connection<'_> {
                 }
                 self.commit().map(|()| "COMMIT")
             }
-            Some("ROLLBACK" | "ABORT") => end_of_control(sql).map(|()| self.rollback()).map(|()| "ROLLBACK"),
+            Some("ROLLBACK" | "ABORT") => sql.end_of_control().map(|()| self.rollback()).map(|()| "ROLLBACK"),
             Some("SET") => self.set(sql).map(|()| "SET"),
             Some("SHOW") => self.show(sql).map(|()| "SHOW"),
             Some("LOCK") => self.lock_table(sql).map(|()| "LOCK TABLE"),
@@ -130,9 +129,7 @@ impl Connection<'_> {
         let setting =
             sql.take_any(&["AUTOCOMMIT", "TIME ZONE", "TIMEZONE", "STANDARD_CONFORMING_STRINGS", "DATESTYLE"]);
         let setting = setting.ok_or_else(|| Error::unsupported(format!("SET {}", sql.peek())))?;
-        let _ = sql.take("TO") || sql.take_token(&Token::Eq);
-        let value = sql.string().or_else(|_| sql.identifier())?.to_lowercase();
-        sql.end()?;
+        let value = sql.setting()?;
         match (setting, value.as_str()) {
             ("AUTOCOMMIT", "on" | "off") => {
                 self.autocommit = value == "on";
@@ -159,9 +156,4 @@ impl Connection<'_> {
         let row = [Value::text(&name), Value::text(setting)];
         self.results().single(&["name", "setting"].map(|name| Column::new(name, Type::varchar(128))), &row)
     }
-}
-
-fn end_of_control(sql: &mut Reader) -> Result<()> {
-    sql.take_any(&["WORK", "TRANSACTION"]);
-    sql.end()
 }

@@ -2,7 +2,7 @@
 
 use super::results::FIRST_TABLE_OID;
 use super::types;
-use crate::db::{Catalog, Column, Relation, SystemTable};
+use crate::db::{Catalog, Relation, SystemTable};
 use crate::lock;
 use crate::server::{Client, Server};
 use crate::sql::Name;
@@ -12,9 +12,6 @@ pub(super) const NODE: &str = "v_sandbox_node0001";
 
 const TEXT: Type = Type::varchar(128);
 const LONG_TEXT: Type = Type::varchar(65_000);
-
-/// A column of a system table, and how to get its value from an item.
-type Field<'a, T> = (&'a str, Type, &'a dyn Fn(&T) -> Value);
 
 /// The first release that spoke the protocol.
 pub(super) fn version(protocol_minor: u16) -> &'static str {
@@ -41,9 +38,11 @@ pub(super) fn table(name: &Name, catalog: &Catalog, server: &Server, client: &Cl
         "columns" => ("v_catalog", columns(&tables)),
         "view_columns" => ("v_catalog", columns(&views)),
         "primary_keys" => ("v_catalog", primary_keys(&tables)),
-        "schemata" => ("v_catalog", build(&catalog.schemas, &[("schema_name", TEXT, &|name| Value::text(name))])),
+        "schemata" => {
+            ("v_catalog", SystemTable::build(&catalog.schemas, &[("schema_name", TEXT, &|name| Value::text(name))]))
+        }
         "nodes" => ("v_catalog", nodes()),
-        "dual" => ("v_catalog", build(&[""], &[("dummy", TEXT, &|_| Value::text("X"))])),
+        "dual" => ("v_catalog", SystemTable::build(&[""], &[("dummy", TEXT, &|_| Value::text("X"))])),
         "current_session" => ("v_monitor", sessions(std::slice::from_ref(client))),
         "sessions" | "user_sessions" => ("v_monitor", open_sessions(server)),
         "dc_session_starts" => ("v_internal", open_sessions(server)),
@@ -52,25 +51,14 @@ pub(super) fn table(name: &Name, catalog: &Catalog, server: &Server, client: &Cl
     name.schema.as_ref().is_none_or(|given| given.eq_ignore_ascii_case(schema)).then_some(table)
 }
 
-fn build<T>(items: &[T], fields: &[Field<'_, T>]) -> SystemTable {
-    SystemTable {
-        columns: fields.iter().map(|(name, ty, _)| Column::new(*name, *ty)).collect(),
-        rows: items.iter().map(|item| fields.iter().map(|(_, _, value)| value(item)).collect()).collect(),
-    }
-}
-
-fn truth(truth: bool) -> Value {
-    Value::Int(truth.into())
-}
-
 fn relations(relations: &[&Relation]) -> SystemTable {
-    build(
+    SystemTable::build(
         relations,
         &[
             ("table_schema", TEXT, &|table| Value::text(&table.schema)),
             ("table_id", Type::BIGINT, &|table| Value::Int(FIRST_TABLE_OID + table.id.cast_signed())),
             ("table_name", TEXT, &|table| Value::text(&table.name)),
-            ("is_temp_table", Type::Bool, &|table| truth(table.owner.is_some())),
+            ("is_temp_table", Type::Bool, &|table| Value::truth(table.owner.is_some())),
         ],
     )
 }
@@ -83,7 +71,7 @@ fn columns(relations: &[&Relation]) -> SystemTable {
         Type::Numeric { precision, scale } => Value::Int(pick(precision, scale).into()),
         _ => Value::Null,
     };
-    build(
+    SystemTable::build(
         &items.collect::<Vec<_>>(),
         &[
             ("table_schema", TEXT, &|(table, ..)| Value::text(&table.schema)),
@@ -95,9 +83,9 @@ fn columns(relations: &[&Relation]) -> SystemTable {
             ("numeric_precision", Type::BIGINT, &|(_, column, _)| digits(column.ty, |precision, _| precision)),
             ("numeric_scale", Type::BIGINT, &|(_, column, _)| digits(column.ty, |_, scale| scale)),
             ("ordinal_position", Type::BIGINT, &|(.., position)| Value::Int(*position)),
-            ("is_nullable", Type::Bool, &|(_, column, _)| truth(column.nullable)),
+            ("is_nullable", Type::Bool, &|(_, column, _)| Value::truth(column.nullable)),
             ("column_default", LONG_TEXT, &|(_, column, _)| Value::text(column.default.clone().unwrap_or_default())),
-            ("is_identity", Type::Bool, &|(_, column, _)| truth(column.identity.is_some())),
+            ("is_identity", Type::Bool, &|(_, column, _)| Value::truth(column.identity.is_some())),
         ],
     )
 }
@@ -107,7 +95,7 @@ fn primary_keys(tables: &[&Relation]) -> SystemTable {
     let items = keys.flat_map(|(table, key)| {
         key.columns.iter().zip(1..).map(move |(&index, position)| (table, key, index, position))
     });
-    build(
+    SystemTable::build(
         &items.collect::<Vec<_>>(),
         &[
             ("constraint_name", TEXT, &|_| Value::text("C_PRIMARY")),
@@ -115,14 +103,14 @@ fn primary_keys(tables: &[&Relation]) -> SystemTable {
             ("ordinal_position", Type::BIGINT, &|(.., position)| Value::Int(*position)),
             ("table_name", TEXT, &|(table, ..)| Value::text(&table.name)),
             ("constraint_type", TEXT, &|_| Value::text("p")),
-            ("is_enabled", Type::Bool, &|(_, key, ..)| truth(key.enforced)),
+            ("is_enabled", Type::Bool, &|(_, key, ..)| Value::truth(key.enforced)),
             ("table_schema", TEXT, &|(table, ..)| Value::text(&table.schema)),
         ],
     )
 }
 
 fn nodes() -> SystemTable {
-    build(
+    SystemTable::build(
         &[NODE],
         &[
             ("node_name", TEXT, &|name| Value::text(*name)),
@@ -130,7 +118,7 @@ fn nodes() -> SystemTable {
             ("node_address", TEXT, &|_| Value::text("127.0.0.1")),
             ("export_address", TEXT, &|_| Value::text("127.0.0.1")),
             ("node_type", TEXT, &|_| Value::text("PERMANENT")),
-            ("is_ephemeral", Type::Bool, &|_| truth(false)),
+            ("is_ephemeral", Type::Bool, &|_| Value::truth(false)),
         ],
     )
 }
@@ -142,7 +130,7 @@ fn open_sessions(server: &Server) -> SystemTable {
 
 fn sessions(clients: &[Client]) -> SystemTable {
     let property = |name| move |client: &Client| Value::text(client.property(name));
-    build(
+    SystemTable::build(
         clients,
         &[
             ("node_name", TEXT, &|_| Value::text(NODE)),

@@ -75,12 +75,7 @@ fn parse_interval(text: &str, first: Unit, last: Unit) -> Option<Value> {
     };
     let mut total = 0_i128;
     for (number, unit) in terms {
-        let amount = if unit == Unit::Second {
-            time::parse_seconds(number)?.into()
-        } else {
-            i128::from(time::digits(number)?) * i128::from(unit.size())
-        };
-        total += (unit.counts_months() == first.counts_months()).then_some(amount)?;
+        total += (unit.counts_months() == first.counts_months()).then_some(unit.parse(number)?)?;
     }
     let total = i64::try_from(total).ok()? * if text.starts_with('-') { -1 } else { 1 };
     Some(if first.counts_months() {

@@ -1,7 +1,7 @@
 //! Vertica's names and numbers for types.
 
 use crate::db::{Column, Identity};
-use crate::error::{Error, Result};
+use crate::error::Result;
 use crate::sql::TypeName;
 use crate::value::{Layout, MAX_PRECISION, Type, Unit};
 
@@ -20,17 +20,12 @@ pub(super) fn column(name: &str, type_name: &TypeName) -> Result<Column> {
             ..Column::new(name, Type::BIGINT)
         });
     }
-    let sizes = type_name.sizes.iter().map(|size| format!(" {size}")).collect::<String>();
-    let ty = resolve(&type_name.words, &type_name.sizes);
-    ty.map(|ty| Column::new(name, ty)).ok_or_else(|| Error::unsupported(format!("the type {}{sizes}", type_name.words)))
+    resolve(type_name).map(|ty| Column::new(name, ty)).ok_or_else(|| type_name.unknown())
 }
 
-fn resolve(words: &str, sizes: &[u32]) -> Option<Type> {
-    let size = |default, allowed: std::ops::RangeInclusive<u32>| match sizes {
-        [] => Some(default),
-        [size] => allowed.contains(size).then_some(*size),
-        _ => None,
-    };
+fn resolve(name: &TypeName) -> Option<Type> {
+    let (words, sizes) = (name.words.as_str(), &name.sizes);
+    let size = |default, allowed| name.size(default, allowed);
     let length = |layout| match layout {
         Layout::Padded => size(1, 1..=MAX_STRING_BYTES),
         Layout::Varying => size(80, 1..=MAX_STRING_BYTES),
@@ -38,15 +33,7 @@ fn resolve(words: &str, sizes: &[u32]) -> Option<Type> {
     };
     let text = |layout| Some(Type::Text { length: length(layout)?, layout, national: false });
     let binary = |layout| Some(Type::Binary { length: length(layout)?, layout });
-    let numeric = |default| {
-        let (precision, scale) = match *sizes {
-            [] => default,
-            [precision] => (precision, 0),
-            [precision, scale] => (precision, scale),
-            _ => return None,
-        };
-        ((1..=MAX_PRECISION).contains(&precision) && scale <= precision).then_some(Type::Numeric { precision, scale })
-    };
+    let numeric = |default| name.numeric(default, MAX_PRECISION);
     let plain = |ty| sizes.is_empty().then_some(ty);
     let fraction = size(6, 0..=6);
     match words {

@@ -81,14 +81,15 @@ impl Planner<'_> {
     }
 
     fn literal(&self, literal: &ast::Value) -> Result<Operand> {
-        let untyped = |value, length: usize| Operand {
-            untyped: true,
-            ..Operand::constant(value, Type::varchar(length.max(1) as u32))
+        let untyped = |value, text: &str| {
+            let national = self.rules.narrow_text_is_latin9 && !text.is_ascii();
+            let ty = Type::Text { length: text.len().max(1) as u32, layout: Layout::Varying, national };
+            Operand { untyped: true, ..Operand::constant(value, ty) }
         };
         let malformed = || Error::Syntax(format!("at or near \"{literal}\""));
         Ok(match literal {
-            ast::Value::Null => untyped(Value::Null, 1),
-            ast::Value::SingleQuotedString(text) => untyped(Value::text(text), text.len()),
+            ast::Value::Null => untyped(Value::Null, ""),
+            ast::Value::SingleQuotedString(text) => untyped(Value::text(text), text),
             ast::Value::Boolean(truth) => Operand::constant(Value::Int((*truth).into()), Type::Bool),
             ast::Value::HexStringLiteral(digits) => {
                 let bytes = hex::decode(digits).map_err(|_| malformed())?;
@@ -185,6 +186,13 @@ impl Planner<'_> {
         self.cast(operand, ty, Cast::Implied)
     }
 
+    /// A string as UTF-8, whatever it is stored in.
+    pub(super) fn unicode(&self, text: Operand) -> Result<Operand> {
+        let national = Type::Text { length: 1, layout: Layout::Varying, national: self.rules.narrow_text_is_latin9 };
+        let ty = text.ty().common(national)?;
+        self.cast(text, ty, Cast::Implied)
+    }
+
     fn concatenate(&mut self, left: &Expr, right: &Expr) -> Result<Operand> {
         let sides = vec![self.text(left)?, self.text(right)?];
         let total = sides
@@ -196,7 +204,8 @@ impl Planner<'_> {
     }
 
     fn like(&mut self, text: &Expr, pattern: &Expr, negated: bool, fold: fn(&str) -> String) -> Result<Operand> {
-        let operands = [self.text(text)?, self.text(pattern)?];
+        let (text, pattern) = (self.text(text)?, self.text(pattern)?);
+        let operands = [self.unicode(text)?, self.unicode(pattern)?];
         let characters = move |bytes: &[u8]| fold(&String::from_utf8_lossy(bytes)).chars().collect::<Vec<_>>();
         let body = move |values: &[Value]| match values {
             [Value::Bytes(text), Value::Bytes(pattern)] => {

@@ -50,7 +50,8 @@ impl Planner<'_> {
     /// A function that is written without brackets.
     pub(super) fn bare_function(&mut self, word: &Ident) -> Option<Operand> {
         let name = word.value.to_uppercase();
-        let is_bare = word.quote_style.is_none() && (name.starts_with("CURRENT_") || name == "SYSDATE");
+        let is_bare = word.quote_style.is_none()
+            && (name.starts_with("CURRENT_") || matches!(&*name, "SYSDATE" | "IDENTIFIER_CASE"));
         is_bare.then(|| self.scalar(&name, &[]).ok()?).flatten()
     }
 
@@ -130,7 +131,8 @@ impl Planner<'_> {
             ("LOWER", [text]) => self.of_text(text, None, |bytes| recased(bytes, str::to_lowercase))?,
             ("UPPER", [text]) => self.of_text(text, None, |bytes| recased(bytes, str::to_uppercase))?,
             ("OCTET_LENGTH", [text]) => {
-                self.of_text(text, Some(Type::BIGINT), |bytes| Value::Int(bytes.len() as i64))?
+                let text = self.text(text)?;
+                self.of_bytes(text, Type::BIGINT, |bytes| Value::Int(bytes.len() as i64))
             }
             ("LENGTH" | "CHAR_LENGTH", [text]) => self.of_text(text, Some(Type::BIGINT), |bytes| {
                 Value::Int(String::from_utf8_lossy(bytes).chars().count() as i64)
@@ -144,10 +146,15 @@ impl Planner<'_> {
     /// A function of one string. Its result has the string's type unless another is given.
     fn of_text(&mut self, text: &Expr, result: Option<Type>, body: fn(&[u8]) -> Value) -> Result<Operand> {
         let text = self.text(text)?;
-        let result = result.unwrap_or(text.ty());
+        let (own_type, text) = (text.ty(), self.unicode(text)?);
+        let computed = result.unwrap_or(text.ty());
+        self.cast(self.of_bytes(text, computed, body), result.unwrap_or(own_type), Cast::Implied)
+    }
+
+    fn of_bytes(&self, text: Operand, result: Type, body: fn(&[u8]) -> Value) -> Operand {
         let body =
             move |values: &[Value]| Ok(if let [Value::Bytes(bytes)] = values { body(bytes) } else { Value::Null });
-        Ok(self.compute(&[text], result, Box::new(body)))
+        self.compute(&[text], result, Box::new(body))
     }
 
     fn vendor_function(&mut self, name: &str, arguments: &[&Expr]) -> Result<Option<Operand>> {

@@ -5,6 +5,7 @@ use sqlparser::ast::{Ident, Join, JoinConstraint, JoinOperator, TableAlias, Tabl
 use super::{Operand, Plan, Planner, Source, join};
 use crate::db::catalog::{Column, Origin, Relation};
 use crate::db::dialect::SystemTable;
+use crate::db::locks::Lock;
 use crate::error::{Error, Result};
 use crate::sql::{Name, Reader};
 use crate::value::{Type, Value};
@@ -105,9 +106,14 @@ impl Planner<'_> {
         if let Some((_, plan)) = self.named.iter().rfind(is_named) {
             return Ok(plan.clone());
         }
+        session.dialect.check_database(name)?;
         match session.find(name) {
             Ok(Relation { query: Some(query), .. }) => self.view(query),
             Ok(table) => {
+                if self.rules.serializable {
+                    session.store.locks.acquire(session.id, table, Lock::Read, &session.interrupt)?;
+                }
+                session.scans_table.set(true);
                 self.counted_rows += table.counted_rows.max(0).unsigned_abs();
                 let origin =
                     |index| Origin { id: table.id, schema: table.schema.clone(), table: table.name.clone(), index };

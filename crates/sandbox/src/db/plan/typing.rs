@@ -5,7 +5,7 @@ use std::sync::Arc;
 use super::{Operand, Planner, join};
 use crate::db::routines::Body;
 use crate::error::{Error, Result};
-use crate::value::{Cast, Type, Value, convert, fit};
+use crate::value::{Cast, Type, Value, convert, fit, latin9};
 
 impl Planner<'_> {
     /// Calls `body` for each row.
@@ -39,6 +39,13 @@ impl Planner<'_> {
             let value = match (&arguments[0], from.is_text(), to.is_text()) {
                 (Value::Bytes(text), true, false) if matches!(to, Type::Binary { .. }) => dialect.parse(text, to)?,
                 (Value::Bytes(text), true, false) => dialect.parse(text.trim_ascii(), to)?,
+                (Value::Bytes(text), true, true)
+                    if rules.narrow_text_is_latin9 && from.is_national() != to.is_national() =>
+                {
+                    let recoded =
+                        if to.is_national() { Some(latin9::decode(text).into_bytes()) } else { latin9::encode(text) };
+                    convert(Value::Bytes(recoded.ok_or_else(|| Error::malformed(to, text))?), from, to)?
+                }
                 (value, false, true) => Value::Bytes(dialect.print(value, from)),
                 (value, ..) => convert(value.clone(), from, to)?,
             };
@@ -74,9 +81,11 @@ impl Planner<'_> {
                 Value::Decimal(number) => ty.common(number.own_type())?,
                 _ => ty,
             },
-            Type::Text { length, layout, national } => {
-                Type::Text { length: length.max(text.len() as u32), layout, national }
-            }
+            Type::Text { length, layout, national } => Type::Text {
+                length: length.max(text.len() as u32),
+                layout,
+                national: national || literal.ty().is_national(),
+            },
             Type::Binary { length, layout } => Type::Binary { length: length.max(text.len() as u32), layout },
             Type::Time(_) => Type::Time(6),
             Type::TimeTz(_) => Type::TimeTz(6),

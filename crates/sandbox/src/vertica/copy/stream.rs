@@ -79,19 +79,14 @@ impl<'a> Stream<'a> {
             self.interrupt.check()?;
         }
         self.meter.strike(self.interrupt)?;
-        if self.left_in_message > 0 && !self.input.0.fill_buf().is_ok_and(|bytes| !bytes.is_empty()) {
-            return Err(Error::Disconnected);
-        }
-        Ok(())
+        if self.left_in_message > 0 { self.input.wait() } else { Ok(()) }
     }
 }
 
 impl BufRead for Stream<'_> {
     fn fill_buf(&mut self) -> io::Result<&[u8]> {
         self.wait_for_data().inspect_err(|_| self.is_broken = true).map_err(io::Error::other)?;
-        let wanted = self.meter.allow(self.left_in_message);
-        let buffer = self.input.0.buffer();
-        Ok(&buffer[..buffer.len().min(wanted)])
+        Ok(self.input.buffered(self.meter.allow(self.left_in_message)))
     }
 
     fn consume(&mut self, amount: usize) {
