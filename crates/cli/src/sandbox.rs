@@ -5,13 +5,13 @@ use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use bulkwire_engine::{Database, Error};
-use bulkwire_sandbox::{Config, Sandbox, StartError};
+use bulkwire_sandbox::{Config, Login, Sandbox, StartError};
 
 use crate::report;
 
 type Start = fn(Config) -> Result<Sandbox, StartError>;
 
-const DIALECTS: [(&str, Start); 1] = [("vertica", Sandbox::vertica)];
+const DIALECTS: [(&str, Start); 2] = [("vertica", Sandbox::vertica), ("netezza", Sandbox::netezza)];
 
 #[derive(clap::Args)]
 #[command(group(clap::ArgGroup::new("dialect").required(true)))]
@@ -19,6 +19,9 @@ pub(crate) struct SandboxArgs {
     /// Play Vertica on this port of 127.0.0.1; 0 takes any free one
     #[arg(long, value_name = "PORT", group = "dialect")]
     vertica: Option<u16>,
+    /// Play Netezza on this port of 127.0.0.1; 0 takes any free one
+    #[arg(long, value_name = "PORT", group = "dialect")]
+    netezza: Option<u16>,
     /// Keep the tables in this file [default: they go when the server stops]
     #[arg(long, value_name = "FILE")]
     data: Option<PathBuf>,
@@ -28,16 +31,31 @@ pub(crate) struct SandboxArgs {
     /// Ask every user for this password [default: take any login]
     #[arg(long)]
     password: Option<String>,
+    /// How to ask for the password
+    #[arg(long, value_name = "METHOD", default_value = "sha2", requires = "password")]
+    login: Method,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Method {
+    Cleartext,
+    Md5,
+    Sha2,
 }
 
 /// Serves until Ctrl-C or SIGTERM.
 pub(crate) async fn serve(args: SandboxArgs) -> ExitCode {
     let signalled = crate::signalled();
+    let login = match args.login {
+        Method::Cleartext => Login::Cleartext,
+        Method::Md5 => Login::Md5,
+        Method::Sha2 => Login::Sha512,
+    };
     let mut running = Vec::new();
-    for ((dialect, start), port) in DIALECTS.into_iter().zip([args.vertica]) {
+    for ((dialect, start), port) in DIALECTS.into_iter().zip([args.vertica, args.netezza]) {
         let Some(port) = port else { continue };
         let (data, password) = (args.data.clone(), args.password.clone());
-        match start(Config { port, data, password, count_only: args.count_only, ..Config::default() }) {
+        match start(Config { port, data, password, login, count_only: args.count_only, ..Config::default() }) {
             Ok(sandbox) => {
                 _ = writeln!(std::io::stdout(), "{dialect} listening on 127.0.0.1:{}", sandbox.port());
                 running.push(sandbox);
