@@ -4,6 +4,7 @@ use std::time::{Duration, Instant};
 
 use bulkwire_staging::Input;
 use futures_util::FutureExt;
+use futures_util::future::join_all;
 
 use crate::attempt::{Attempt, Outcome, State};
 use crate::books::Books;
@@ -106,17 +107,19 @@ impl Job {
                     (Target::Table(_), None) => unreachable!("a table has a connector"),
                 }
             };
-            let result = control.unless_stopped(work).await;
+            let mut work = Box::pin(work);
+            let result = control.unless_stopped(&mut work).await;
+            if result.is_err() {
+                control.step("rolling back");
+                join_all(source_connector.iter().chain(&target_connector).map(Connector::cancel_all)).await;
+            }
+            drop(work);
             if moves_rows && state.outcome != Outcome::AlreadyLoaded {
                 books.report(&mut state.summary);
                 state.summary.bytes_read = control.bytes_read();
             }
             let Err(error) = result else { break Ok(()) };
 
-            control.step("rolling back");
-            for connector in source_connector.iter().chain(&target_connector) {
-                connector.cancel_all().await;
-            }
             let Some(pause) = self.pause_before_retry(&error, state, &inputs) else {
                 if lock(&books.rejects).count() > 0
                     && let Err(error) = books.write_rejects(self, &mut state.summary).await

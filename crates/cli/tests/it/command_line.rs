@@ -22,7 +22,9 @@ fn the_readmes_first_command_loads_the_example() {
 fn a_summary_is_written_on_every_exit() {
     let db = Db::sandbox(Kind::Vertica);
     db.create_simple();
-    for (input, option, code, status) in [("1,a\n", "--quiet", 0, "committed"), ("1\n", "--quiet", 1, "failed"), ("", "--nonsense", 2, "failed")] {
+    for (input, option, code, status) in
+        [("1,a\n", "--quiet", 0, "committed"), ("1\n", "--quiet", 1, "failed"), ("", "--nonsense", 2, "failed")]
+    {
         let outcome = db.load(input, &["--summary", "s.json", option]).exits(code);
         let summary: Value = serde_json::from_str(&db.scratch.read("s.json")).unwrap();
         assert_eq!(summary, outcome.summary());
@@ -40,7 +42,10 @@ fn a_password_comes_from_the_url_a_file_or_a_variable_and_is_never_shown() {
     db.scratch.write("password", "s3cret/+\r\n");
     db.load("1\n", &["--password-file", "password"]).commits([1, 0, 0]);
     let mut named = db.scratch.command(&["sql", "my-prod", "SELECT id FROM bw_t"]);
-    named.env("BULKWIRE_DB_MY_PROD", format!("jdbc:{}", db.url.replace("tester@", ""))).env("VSQL_USER", "u").env("VSQL_PASSWORD", "s3cret/+");
+    named
+        .env("BULKWIRE_DB_MY_PROD", format!("jdbc:{}", db.url.replace("tester@", "")))
+        .env("VSQL_USER", "u")
+        .env("VSQL_PASSWORD", "s3cret/+");
     assert_eq!(Outcome::of(named.spawn().unwrap()).succeeds().stdout, "id\n1\n");
 
     db.load("1\n", &[]).fails_with("asks for a password");
@@ -72,14 +77,22 @@ fn rejects_that_cannot_be_written_stop_the_load() {
 on_every_database!(sql_stops_at_the_first_error, sql_keeps_a_transaction_open_until_told);
 
 fn sql_stops_at_the_first_error(db: &Db) {
-    let script = "INSERT INTO bw_t VALUES (1, 'x;y'); SELECT s AS \"s\" FROM bw_t; DELETE FROM bw_missing; DELETE FROM bw_t";
+    let script =
+        "INSERT INTO bw_t VALUES (1, 'x;y'); SELECT s AS \"s\" FROM bw_t; DELETE FROM bw_missing; DELETE FROM bw_t";
     let failed = db.create_simple().run(&["sql", &db.url, script]).fails_with("statement 3 (DELETE FROM bw_missing)");
     assert_eq!((failed.stdout.as_str(), db.rows().as_str()), ("s\nx;y\n", "1,x;y\n"));
-    assert_eq!(db.scratch.run_with_input(&["sql", &db.url, "-"], "SELECT id AS \"id\" FROM bw_t WHERE id = 2").succeeds().stdout, "id\n");
+    assert_eq!(
+        db.scratch
+            .run_with_input(&["sql", &db.url, "-"], "SELECT id AS \"id\" FROM bw_t WHERE id = 2")
+            .succeeds()
+            .stdout,
+        "id\n"
+    );
 }
 
 fn sql_keeps_a_transaction_open_until_told(db: &Db) {
-    db.create_simple().sql("BEGIN; INSERT INTO bw_t VALUES (1, 'a'); ROLLBACK; BEGIN; INSERT INTO bw_t VALUES (2, 'b'); COMMIT");
+    db.create_simple()
+        .sql("BEGIN; INSERT INTO bw_t VALUES (1, 'a'); ROLLBACK; BEGIN; INSERT INTO bw_t VALUES (2, 'b'); COMMIT");
     db.run(&["sql", &db.url, "BEGIN; DELETE FROM bw_t"]).fails_with("ended inside a transaction");
     assert_eq!(db.rows(), "2,b\n");
 }

@@ -16,8 +16,13 @@ fn vertica() -> Db {
 
 fn types_come_from_the_whole_input(db: &Db) {
     let input = format!("code,m\n{}00421,3.0625\n", "00420,3\n".repeat(5000));
-    db.scratch.run_with_input(&db.load_args("-", &["--create", "--buffer-size", "64KB"]), gzip(input)).commits([5001, 0, 0]);
-    assert_eq!(db.sql("SELECT code, m, COUNT(*) FROM bw_t GROUP BY code, m ORDER BY 1"), "00420,3.0000,5000\n00421,3.0625,1\n");
+    db.scratch
+        .run_with_input(&db.load_args("-", &["--create", "--buffer-size", "64KB"]), gzip(input))
+        .commits([5001, 0, 0]);
+    assert_eq!(
+        db.sql("SELECT code, m, COUNT(*) FROM bw_t GROUP BY code, m ORDER BY 1"),
+        "00420,3.0000,5000\n00421,3.0625,1\n"
+    );
 }
 
 fn widths_leave_room(db: &Db) {
@@ -39,9 +44,11 @@ fn ddl_gives_the_types_and_the_options_give_the_name(db: &Db) {
 }
 
 fn a_dry_run_changes_nothing(db: &Db) {
-    let options = ["--create", "--dry-run", "--load-id", "x", "--max-rejects", "1", "--post-sql", "DELETE FROM missing"];
+    let options =
+        ["--create", "--dry-run", "--load-id", "x", "--max-rejects", "1", "--post-sql", "DELETE FROM missing"];
     let summary = db.load("id,s\n1,a\n", &options).succeeds().summary();
-    let verbs: Vec<_> = summary["statements"].as_array().unwrap().iter().map(|sql| &sql.as_str().unwrap()[..4]).collect();
+    let verbs: Vec<_> =
+        summary["statements"].as_array().unwrap().iter().map(|sql| &sql.as_str().unwrap()[..4]).collect();
     let write = if db.kind == Kind::Netezza { "INSE" } else { "COPY" };
     assert_eq!((summary["status"].as_str(), verbs), (Some("dry-run"), vec!["CREA", "BEGI", write, "COMM", "DELE"]));
     assert_eq!((db.tables(), db.scratch.list(".")), (vec![], vec!["in.csv".to_owned()]));
@@ -56,8 +63,10 @@ fn each_kind_of_value_gets_its_type() {
          -1,1.5,1e-7,TRUE,2024-01-31,2024-01-31T01:02:03,2024-01-31 01:02:03+01,01:02:03,\
          123e4567-e89b-12d3-a456-426614174000,01234,+4930123,12E3,\n",
     );
-    let printed = db.run(&["load", "in.csv", "--to", &db.url, "--table", "t", "--create", "--dry-run", "--type", "ZIP=CHAR(5)"]);
-    let types: Vec<_> = printed.succeeds().stdout.lines().filter_map(|line| Some(line.strip_prefix("  ")?.to_owned())).collect();
+    let printed =
+        db.run(&["load", "in.csv", "--to", &db.url, "--table", "t", "--create", "--dry-run", "--type", "ZIP=CHAR(5)"]);
+    let types: Vec<_> =
+        printed.succeeds().stdout.lines().filter_map(|line| Some(line.strip_prefix("  ")?.to_owned())).collect();
     assert_eq!(
         types.concat().replace('"', ""),
         "i INTEGER,d NUMERIC(18,1),f FLOAT,b BOOLEAN,day DATE,at TIMESTAMP(6),utc TIMESTAMPTZ(6),t TIME(6),u UUID,\
@@ -103,5 +112,8 @@ fn without_a_header_columns_are_numbered() {
 
 #[test]
 fn a_type_cannot_carry_other_sql() {
-    vertica().load("id\n1\n", &["--create", "--type", "id=INT); DROP TABLE x; --"]).exits(2).says("not the name of a type");
+    vertica()
+        .load("id\n1\n", &["--create", "--type", "id=INT); DROP TABLE x; --"])
+        .exits(2)
+        .says("not the name of a type");
 }

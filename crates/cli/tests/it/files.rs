@@ -26,12 +26,33 @@ fn every_usual_form_gives_the_same_rows() {
         ("\u{feff}DAY ;N; S ;Id\n31 Jan 2024;1234.5;a, b;1\n;-7;é;2\n".as_bytes(), &[], 0),
         ("id\ts\tn\tday\t\n1.0\ta, b\t1.2345e3\t20240131\t\n\n 2 \té\t-7\t\t\n".as_bytes(), &[], 1),
         ("1|a, b|1234.5|2024/01/31|\n2|é|-7||\n".as_bytes(), &[], 0),
-        ("\"id\",\"s\",\"n\",\"day\"\n\"1\",\"a, b\",\"1234.5\",\"2024-01-31T00:00:00Z\"\n\"2\",\"é\",\"-7\",\"\"\n".as_bytes(), &[], 0),
-        ("The \"best, report\nMade on,Monday,,\n\nid,s,n,day\n1,\"a, b\",1234.5,1/31/2024\n2,é,-7,\n".as_bytes(), &[], 3),
+        (
+            "\"id\",\"s\",\"n\",\"day\"\n\"1\",\"a, b\",\"1234.5\",\"2024-01-31T00:00:00Z\"\n\"2\",\"é\",\"-7\",\"\"\n"
+                .as_bytes(),
+            &[],
+            0,
+        ),
+        (
+            "The \"best, report\nMade on,Monday,,\n\nid,s,n,day\n1,\"a, b\",1234.5,1/31/2024\n2,é,-7,\n".as_bytes(),
+            &[],
+            3,
+        ),
         ("sep=~\nid~s~n~day\n1~a, b~1234.5~2024-01-31\n2~é~-7~\n~~~\n".as_bytes(), &["--empty-rows", "skip"], 2),
-        ("id;s;n;day\n1;a, b;1.234,5;31.01.24\n2;é;-7;-\n".as_bytes(), &["--decimal-comma", "--thousands", ".", "--date-format", "DD.MM.YY", "--column-null", "day=-"], 0),
-        ("1,a\\, b,1234.5,2024-01-31\n2,é,-7,\\N\n".as_bytes(), &["--escape", "\\", "--quote", "none", "--null", "\\N"], 0),
-        ("x\ny\nkey,s,n,day,more\n1,'a, b',1234.5,2024-01-31,z\n2,é,-7,,z\nTOTAL 2\n\n".as_bytes(), &["--skip", "2", "--skip-last", "1", "--map", "KEY=id", "--ignore-extra-columns", "--quote", "'"], 3),
+        (
+            "id;s;n;day\n1;a, b;1.234,5;31.01.24\n2;é;-7;-\n".as_bytes(),
+            &["--decimal-comma", "--thousands", ".", "--date-format", "DD.MM.YY", "--column-null", "day=-"],
+            0,
+        ),
+        (
+            "1,a\\, b,1234.5,2024-01-31\n2,é,-7,\\N\n".as_bytes(),
+            &["--escape", "\\", "--quote", "none", "--null", "\\N"],
+            0,
+        ),
+        (
+            "x\ny\nkey,s,n,day,more\n1,'a, b',1234.5,2024-01-31,z\n2,é,-7,,z\nTOTAL 2\n\n".as_bytes(),
+            &["--skip", "2", "--skip-last", "1", "--map", "KEY=id", "--ignore-extra-columns", "--quote", "'"],
+            3,
+        ),
     ];
     for (input, options, skipped) in forms {
         db.load(input, &[&["--mode", "replace"], *options].concat()).commits([2, 0, *skipped]);
@@ -44,7 +65,11 @@ fn a_doubtful_file_names_its_cause_and_loads_nothing() {
     let db = table();
     let cut_off = gzip(format!("id,s\n{}", numbered_rows(9000)));
     let faults: &[(&[u8], &str, &str)] = &[
-        (b"id,day\n1,03/04/2024\n", "line 2 (byte 7), column \"day\": \"03/04/2024\" can be read as more than one date", "--date-format"),
+        (
+            b"id,day\n1,03/04/2024\n",
+            "line 2 (byte 7), column \"day\": \"03/04/2024\" can be read as more than one date",
+            "--date-format",
+        ),
         (b"id;n\n1;1,234\n", "decimal comma or thousands marks", "--decimal-comma"),
         (b"id,n\n1,n/a\n", "\"n/a\" is not a valid NUMERIC(8,2)", "--null"),
         (b"id,s,colour\n1,a,red\n", "has no column \"colour\"", "--ignore-extra-columns"),
@@ -96,8 +121,12 @@ fn folders_and_patterns_load_each_file_by_its_own_header() {
     db.scratch.write("in/a.csv", "id,s\n1,a\nx,bad\n");
     db.scratch.write("in/deep/b.CSV.GZ", gzip("s;id\nb;2\nbad;y"));
     db.scratch.write("in/_SUCCESS", "");
-    db.run(&db.load_args("in", &["--max-rejects", "2", "--rejects", "r.csv", "--exceptions", "why/"])).commits([2, 2, 0]);
-    assert_eq!([db.rows(), db.scratch.read("r.csv"), db.scratch.read("r.2.csv")], ["1,a\n2,b\n", "id,s\nx,bad\n", "s;id\nbad;y\n"]);
+    db.run(&db.load_args("in", &["--max-rejects", "2", "--rejects", "r.csv", "--exceptions", "why/"]))
+        .commits([2, 2, 0]);
+    assert_eq!(
+        [db.rows(), db.scratch.read("r.csv"), db.scratch.read("r.2.csv")],
+        ["1,a\n2,b\n", "id,s\nx,bad\n", "s;id\nbad;y\n"]
+    );
     let reasons = crate::load::exceptions(&db, &format!("why/{}", db.scratch.list("why")[0]));
     assert_eq!((reasons[1]["file"].as_str(), reasons[1]["line"].as_u64()), (Some("in/deep/b.CSV.GZ"), Some(3)));
 
@@ -111,7 +140,9 @@ fn folders_and_patterns_load_each_file_by_its_own_header() {
 fn rejects_of_a_transcoded_file_reload_with_the_same_options() {
     let db = Db::sandbox(Kind::Vertica);
     let options = ["--encoding", "windows-1252", "--skip", "1", "--skip-last", "1", "--max-rejects", "1"];
-    db.create("id INT, s VARCHAR(2)").load(b"title\nid,s\n1,\x80\nend\n", &[&options[..], &["--rejects", "r.csv"]].concat()).commits([0, 1, 2]);
+    db.create("id INT, s VARCHAR(2)")
+        .load(b"title\nid,s\n1,\x80\nend\n", &[&options[..], &["--rejects", "r.csv"]].concat())
+        .commits([0, 1, 2]);
     db.sql("DROP TABLE bw_t");
     db.create_simple().run(&db.load_args("r.csv", &options)).commits([1, 0, 2]);
     assert_eq!(db.rows(), "1,€\n");

@@ -30,7 +30,8 @@ pub(crate) fn exceptions(db: &Db, path: &str) -> Vec<Value> {
 
 fn a_ragged_row_commits_nothing(db: &Db) {
     let input = "1,a\n2,b,c\n3,d\n";
-    let failed = db.create_simple().load(input, &[]).fails_with("in.csv, line 2 (byte 4): record has 3 fields, expected 2");
+    let failed =
+        db.create_simple().load(input, &[]).fails_with("in.csv, line 2 (byte 4): record has 3 fields, expected 2");
     assert_eq!((&failed.summary()["status"], &failed.summary()["rows"]["written"]), (&json!("failed"), &json!(0)));
     assert_eq!((db.rows().as_str(), db.scratch.list(".")), ("", vec!["in.csv".to_owned()]));
 
@@ -42,7 +43,9 @@ fn a_ragged_row_commits_nothing(db: &Db) {
 
 fn a_reject_limit_tolerates_exactly_that_many(db: &Db) {
     let input = "1,a\nx,b\ny,c\n4,d\n";
-    db.create_simple().load(input, &["--max-rejects", "1"]).fails_with("more than 1 row was rejected; the first: in.csv, line 2");
+    db.create_simple()
+        .load(input, &["--max-rejects", "1"])
+        .fails_with("more than 1 row was rejected; the first: in.csv, line 2");
     db.load(input, &["--abort-on-error"]).fails_with("line 2");
     assert_eq!(db.rows(), "");
     db.load(input, &["--max-rejects", "2"]).commits([2, 2, 0]);
@@ -131,7 +134,9 @@ fn numbers_are_rounded_only_on_request(db: &Db) {
 fn extreme_times_are_kept_or_rejected(db: &Db) {
     let ordinary = "1,2031-05-06 00:00:00\n2,9999-12-31 23:59:59.999999\n";
     let extreme = "3,10450-05-06 00:00:00\n4,0044-03-15 00:00:00 BC\n5,infinity\n";
-    let loaded = db.create("id INT, seen TIMESTAMP").load(format!("{ordinary}{extreme}"), &["--max-rejects", "3", "--rejects", "r.csv"]);
+    let loaded = db
+        .create("id INT, seen TIMESTAMP")
+        .load(format!("{ordinary}{extreme}"), &["--max-rejects", "3", "--rejects", "r.csv"]);
     let (kept, rejected) = if db.kind == Kind::Netezza { ("", extreme) } else { (extreme, "") };
     loaded.succeeds();
     assert_eq!((db.rows(), db.scratch.read("r.csv")), (format!("{ordinary}{kept}"), rejected.to_owned()));
@@ -139,12 +144,17 @@ fn extreme_times_are_kept_or_rejected(db: &Db) {
 
 fn rejects_name_their_lines_and_reload(db: &Db) {
     let options = ["--max-rejects", "5", "--rejects", "out/r.csv", "--exceptions", "out/e.jsonl"];
-    db.create("id INT, s STRING(20) NOT NULL").load("id,s\r\n1,\"a\nb\"\r\nx,c\r\n3,\r\n2,\"d\"e", &options).commits([1, 3, 0]);
+    db.create("id INT, s STRING(20) NOT NULL")
+        .load("id,s\r\n1,\"a\nb\"\r\nx,c\r\n3,\r\n2,\"d\"e", &options)
+        .commits([1, 3, 0]);
     assert_eq!(db.scratch.read("out/r.csv"), "id,s\r\nx,c\r\n3,\r\n2,\"d\"e\n");
     let found = exceptions(db, "out/e.jsonl");
     let place = |at: usize| (found[at]["line"].as_u64().unwrap(), found[at]["column"].as_str().map(str::to_lowercase));
     assert_eq!([0, 1, 2].map(place), [(4, Some("id".into())), (5, Some("s".into())), (6, None)]);
-    assert_eq!((&found[1]["file"], &found[1]["reason"]), (&json!("in.csv"), &json!("value is NULL, column is NOT NULL")));
+    assert_eq!(
+        (&found[1]["file"], &found[1]["reason"]),
+        (&json!("in.csv"), &json!("value is NULL, column is NOT NULL"))
+    );
 
     db.run(&db.load_args("out/r.csv", &options)).exits(2).says("another file of this job");
     let mended = db.scratch.read("out/r.csv").replace("x,", "4,").replace("3,", "3,z").replace("\"e", "e\"");

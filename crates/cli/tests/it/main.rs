@@ -4,7 +4,13 @@
 mod support;
 
 mod command_line;
+mod copy;
 mod create;
 mod files;
+mod hooks;
 mod load;
+mod load_id;
+mod modes;
+mod postgres;
+mod unload;
 mod vertica;

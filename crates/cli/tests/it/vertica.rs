@@ -14,7 +14,8 @@ fn vertica() -> Db {
 }
 
 fn under_each_reading() -> [Db; 2] {
-    [Readings::default(), Readings::opposite()].map(|readings| Db::sandbox_with(Kind::Vertica, Config { readings, ..Config::default() }))
+    [Readings::default(), Readings::opposite()]
+        .map(|readings| Db::sandbox_with(Kind::Vertica, Config { readings, ..Config::default() }))
 }
 
 fn last_copy(db: &Db) -> String {
@@ -23,7 +24,8 @@ fn last_copy(db: &Db) -> String {
 
 #[test]
 fn every_wire_setting_loads_the_same_values() {
-    let ascii = (0..128_u8).map(|byte| format!("{byte},\"{}\",,,,\n", char::from(byte).to_string().replace('"', "\"\"")));
+    let ascii =
+        (0..128_u8).map(|byte| format!("{byte},\"{}\",,,,\n", char::from(byte).to_string().replace('"', "\"\"")));
     let markers = ["\"\"", "", "\\n", "\\N", "n", "NULL", "null", "\\\\n"].iter().zip(200..);
     let markers = markers.map(|(text, id)| format!("{id},{text},-1.50,\\x00ff5c,true,P1DT2H\n"));
     let input: String = ascii.chain(markers).collect();
@@ -42,7 +44,14 @@ fn every_wire_setting_loads_the_same_values() {
         for options in settings {
             db.load(&input, &[&["--mode", "replace"], options].concat()).commits([136, 0, 0]);
             let unloaded = db.sql("SELECT * FROM bw_t ORDER BY 1");
-            let records = |text: &str| -> Vec<_> { csv::ReaderBuilder::new().has_headers(false).from_reader(text.as_bytes()).into_records().map(Result::unwrap).collect() };
+            let records = |text: &str| -> Vec<_> {
+                csv::ReaderBuilder::new()
+                    .has_headers(false)
+                    .from_reader(text.as_bytes())
+                    .into_records()
+                    .map(Result::unwrap)
+                    .collect()
+            };
             assert_eq!(records(&unloaded), records(&input), "{options:?}");
             assert_eq!(db.sql("SELECT id FROM bw_t WHERE s IS NULL"), "201\n", "{options:?}");
         }
@@ -53,7 +62,8 @@ fn every_wire_setting_loads_the_same_values() {
 fn options_reach_the_statement() {
     let db = vertica();
     db.sql("CREATE SCHEMA other; CREATE TABLE other.bw_t (id INT)");
-    db.load("1\n", &["--schema", "other", "--copy-method", "direct", "--attributes", "STREAM NAME,it's"]).commits([1, 0, 0]);
+    db.load("1\n", &["--schema", "other", "--copy-method", "direct", "--attributes", "STREAM NAME,it's"])
+        .commits([1, 0, 0]);
     let copy = last_copy(&db);
     assert!(copy.starts_with("COPY \"other\".\"bw_t\" (") && copy.contains(" FROM LOCAL STDIN "), "{copy}");
     assert!(copy.ends_with(" ENFORCELENGTH DIRECT STREAM NAME 'it''s' NO COMMIT"), "{copy}");

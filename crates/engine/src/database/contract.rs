@@ -112,6 +112,12 @@ pub(crate) trait Session: Send {
     /// Up to `parts` conditions, of which each row of the table meets exactly one. `None` if it cannot be split.
     async fn split(&mut self, table: &Table, parts: usize) -> Result<Option<Vec<String>>>;
 
+    /// The conditions that the table puts on each row, as far as they concern only these columns, if the server can
+    /// reject rows one by one for failing them.
+    async fn row_checks(&mut self, _table: &TableName, _columns: &[Column]) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+
     /// The same database through each of its nodes that is up; empty if it has no nodes to choose between.
     async fn nodes(&mut self) -> Result<Vec<Node>> {
         Ok(Vec::new())

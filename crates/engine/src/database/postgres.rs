@@ -11,7 +11,8 @@ use bulkwire_postgres::{self as postgres, BadRows, Config, ConnectError, Connect
 use bulkwire_transport::{CancelHandle, Settings};
 
 use super::{
-    Decoders, Driver, Feed, Load, LoadRequest, OnReject, RowSink, ServerReject, Session, sqlstate_kind, transport_kind,
+    Decoders, Driver, Feed, Load, LoadRequest, OnReject, RowSink, ServerReject, Session, fetch, sqlstate_kind,
+    transport_kind,
 };
 use crate::error::Result;
 use crate::{Error, ErrorKind};
@@ -150,6 +151,18 @@ impl Session for PostgresSession {
 
     async fn split(&mut self, table: &Table, parts: usize) -> Result<Option<Vec<String>>> {
         Ok(self.0.ctid_ranges(&table.name, NonZeroUsize::new(parts).unwrap_or(NonZeroUsize::MIN)).await?)
+    }
+
+    async fn row_checks(&mut self, table: &TableName, columns: &[Column]) -> Result<Vec<String>> {
+        let names: Vec<_> = columns.iter().map(|column| sql::quote_literal(&column.name)).collect();
+        let select = format!(
+            "SELECT pg_catalog.pg_get_expr(conbin, conrelid) FROM pg_catalog.pg_constraint \
+             WHERE conrelid = {}::regclass AND contype = 'c' AND conkey <@ ARRAY(\
+             SELECT attnum FROM pg_catalog.pg_attribute WHERE attrelid = conrelid AND attname IN ({}))",
+            sql::quote_literal(&table.quoted()),
+            names.join(", ")
+        );
+        Ok(fetch(self, &select).await?.into_iter().flatten().flatten().collect())
     }
 
     fn plan_load<'a>(&'a mut self, request: &LoadRequest<'_>) -> Result<Box<dyn Load + 'a>> {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use bulkwire_core::csv::Dialect;
 use bulkwire_core::sql::{quote_identifier, quote_identifiers, split_statements};
-use bulkwire_core::{Binding, Column, Identifier, Length, Rules, Table, TextDialect, Type};
+use bulkwire_core::{Binding, Column, Identifier, IntervalUnit, Rules, Table, TextDialect, Type};
 use bulkwire_staging::ByteCount;
 use bytes::Bytes;
 use futures_util::FutureExt;
@@ -235,7 +235,12 @@ impl<'a> DatabaseRows<'a> {
 }
 
 pub(crate) fn for_file(column: &Column) -> Column {
-    let ty = if column.ty.is_text() { Type::varchar(Length::Unlimited) } else { column.ty.clone() };
+    let ty = match column.ty {
+        Type::Text { .. } | Type::Other(_) => Type::TEXT,
+        // PostgreSQL keeps months even in an INTERVAL DAY.
+        Type::Interval { .. } => Type::Interval { from: IntervalUnit::Year, to: IntervalUnit::Second, digits: 6 },
+        _ => column.ty.clone(),
+    };
     Column::new(column.name.clone(), ty)
 }
 

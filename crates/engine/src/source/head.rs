@@ -77,7 +77,7 @@ impl<'a> Finder<'a> {
     }
 
     fn by_name(&self, header: Candidate<'_>) -> Result<Head> {
-        if header.record.fields.iter().any(|field| str::from_utf8(field).is_err()) {
+        if !is_utf8_text(&header.record) {
             return Err(not_utf8(header.at.line));
         }
         let pairs = match_names(&header.names, self.table, self.source.ignore_extra_columns).map_err(|error| {
@@ -175,7 +175,7 @@ impl<'a> Finder<'a> {
 
     fn no_header(&self, first: &Candidate<'_>) -> Error {
         let line = first.at.line;
-        if str::from_utf8(first.record.raw).is_err() || first.record.raw.contains(&0) {
+        if !is_utf8_text(&first.record) {
             return not_utf8(line);
         }
         let (table, columns) = (&self.table.name, list(&self.table.columns));
@@ -185,6 +185,11 @@ impl<'a> Finder<'a> {
              go by position; --delimiter names an unusual delimiter",
         )
     }
+}
+
+/// UTF-16 without a byte order mark is valid UTF-8 too, but for its NULs.
+pub(super) fn is_utf8_text(record: &Record<'_>) -> bool {
+    str::from_utf8(record.raw).is_ok() && !record.raw.contains(&0)
 }
 
 pub(super) fn not_utf8(line: u64) -> Error {

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use bulkwire_core::csv::{Dialect, Record};
 use bulkwire_core::{Batch, Spelling, Type, TypeInference, Value};
 
-use super::head::{MAX_TITLE_LINES, not_utf8};
+use super::head::{MAX_TITLE_LINES, is_utf8_text, not_utf8};
 use super::sample::{Position, Sample, filled_fields, header_names};
 use crate::error::Result;
 use crate::{Error, FileSource};
@@ -27,7 +27,7 @@ pub(super) fn column_names(sample: &Sample, source: &FileSource) -> Result<Vec<S
         let count = header.fields.len() - usize::from(ends_in_delimiter && header.fields.len() > 1);
         return Ok((1..=count).map(|position| format!("column{position}")).collect());
     }
-    if str::from_utf8(header.raw).is_err() || header.raw.contains(&0) {
+    if !is_utf8_text(header) {
         return Err(not_utf8(header.line));
     }
     if source.format.header.is_none()

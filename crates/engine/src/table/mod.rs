@@ -9,7 +9,7 @@ mod write;
 
 use std::time::Duration;
 
-use bulkwire_core::{Table, TableName, TypeName};
+use bulkwire_core::{Column, Table, TableName, TypeName};
 use create::NewTable;
 use ledger::{Ledger, MAX_ID_BYTES, identify_input};
 use publish::{Publisher, Written};
@@ -19,7 +19,7 @@ use crate::attempt::{Attempt, Outcome, State};
 use crate::database::{Connector, Session, fetch_count};
 use crate::error::Result;
 use crate::hooks::Step;
-use crate::source::{Inputs, Rows};
+use crate::source::{Inputs, Rows, find_column};
 use crate::{Error, ErrorKind, Mode, TableTarget};
 
 /// The target's pre-SQL: what runs first and commits, and what shares the load's transaction.
@@ -177,7 +177,13 @@ impl<'a> Loading<'a> {
             Ok(_) => {}
         }
         // If a rival was quicker, its table is as good as ours.
-        session.describe_table(&target.table).await?.ok_or(created.err().unwrap_or(missing))
+        let table = session.describe_table(&target.table).await?.ok_or(created.err().unwrap_or(missing))?;
+        let is_lost = |column: &&Column| find_column(&column.name, &table.columns).is_none();
+        match new.table.columns.iter().find(is_lost).filter(|_| state.created_table.is_some()) {
+            Some(column) => Err(Error::data(format!("the server has shortened or changed the name {:?}", column.name))
+                .with_hint("--map gives a file's column another name, and --query a table's")),
+            None => Ok(table),
+        }
     }
 
     /// Returns the session if it is still good, and the rows if they are ours that are in the table.

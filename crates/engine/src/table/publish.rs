@@ -198,6 +198,12 @@ impl<'a> Publisher<'a> {
         }
         state.staging_table = Some(staging.name.clone());
         session.execute(&staging.create).await.map_err(|error| error.within("creating a staging table"))?;
+        if self.loading.attempt.job.options.max_rejects.allows_any() {
+            // A row that failed these only on being published would take the whole load with it.
+            for check in session.row_checks(&self.table.name, &self.filled).await? {
+                staging.add_check(&check, session).await?;
+            }
+        }
         staging.heartbeat(session).await
     }
 

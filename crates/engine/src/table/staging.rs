@@ -74,6 +74,11 @@ impl Staging {
         )
     }
 
+    pub(super) async fn add_check(&self, condition: &str, session: &mut dyn Session) -> Result<()> {
+        let alter = format!("ALTER TABLE {} ADD CHECK ({} <= 0 OR ({condition}))", self.name.quoted(), self.ordinal);
+        session.execute(&alter).await.map(drop)
+    }
+
     /// The first also makes Vertica create the table's projection, over which the streams would otherwise race.
     pub(super) async fn heartbeat(&self, session: &mut dyn Session) -> Result<()> {
         self.mark(-now(), session).await

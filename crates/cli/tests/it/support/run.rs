@@ -71,7 +71,8 @@ impl Outcome {
     pub(crate) fn of(child: Child) -> Outcome {
         let output = child.wait_with_output().unwrap();
         let text = |bytes: &[u8]| String::from_utf8_lossy(bytes).into_owned();
-        let outcome = Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) };
+        let outcome =
+            Outcome { code: output.status.code(), stdout: text(&output.stdout), stderr: text(&output.stderr) };
         assert!(!outcome.stderr.contains("panicked"), "{outcome:#?}");
         outcome
     }
