@@ -155,6 +155,13 @@ macro_rules! pairs {
 
 pairs! {
     vertica_to_vertica: Db::sandbox(Kind::Vertica) => Db::sandbox(Kind::Vertica);
+    vertica_to_netezza: Db::sandbox(Kind::Vertica) => Db::sandbox(Kind::Netezza);
+    netezza_to_vertica: Db::sandbox(Kind::Netezza) => Db::sandbox(Kind::Vertica);
+    netezza_to_netezza: Db::sandbox(Kind::Netezza) => Db::sandbox(Kind::Netezza);
+    #[ignore = "needs a PostgreSQL server"]
+    netezza_to_postgres: Db::sandbox(Kind::Netezza) => Db::postgres();
+    #[ignore = "needs a PostgreSQL server"]
+    postgres_to_netezza: Db::postgres() => Db::sandbox(Kind::Netezza);
     #[ignore = "needs a PostgreSQL server"]
     vertica_to_postgres: Db::sandbox(Kind::Vertica) => Db::postgres();
     #[ignore = "needs a PostgreSQL server"]
@@ -165,6 +172,10 @@ pairs! {
     real_vertica_to_postgres: Db::real(Kind::Vertica) => Db::postgres();
     #[ignore = "needs a real Vertica"]
     postgres_to_real_vertica: Db::postgres() => Db::real(Kind::Vertica);
+    #[ignore = "needs a real Netezza"]
+    real_netezza_to_postgres: Db::real(Kind::Netezza) => Db::postgres();
+    #[ignore = "needs a real Netezza"]
+    postgres_to_real_netezza: Db::postgres() => Db::real(Kind::Netezza);
 }
 
 on_every_database!(a_row_that_does_not_fit_is_rejected_as_csv);

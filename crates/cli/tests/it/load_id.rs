@@ -8,8 +8,8 @@ on_every_database!(a_second_run_loads_nothing, a_rerun_finishes_the_post_sql, ru
 
 const ID: [&str; 2] = ["--load-id", "it's day 1"];
 
-fn warehouses() -> [Db; 1] {
-    [Kind::Vertica].map(Db::sandbox)
+fn warehouses() -> [Db; 2] {
+    [Kind::Vertica, Kind::Netezza].map(Db::sandbox)
 }
 
 fn a_second_run_loads_nothing(db: &Db) {

@@ -11,6 +11,7 @@ mod hooks;
 mod load;
 mod load_id;
 mod modes;
+mod netezza;
 mod postgres;
 mod unload;
 mod vertica;

@@ -212,6 +212,8 @@ impl<'a> DatabaseRows<'a> {
                 if let Some(snapshot) = snapshot {
                     try_join_all(sessions[1..].iter_mut().map(|session| session.join_snapshot(&snapshot))).await?;
                 }
+                // First, since Vertica gives up an old epoch within minutes.
+                let counted = fetch_count(&mut *sessions[0], &query.rows(None)).await?;
                 let reads = sessions.iter_mut().zip(&parts).map(|(session, part)| {
                     let mut sink = sink();
                     async move {
@@ -219,7 +221,6 @@ impl<'a> DatabaseRows<'a> {
                     }
                 });
                 let read: u64 = try_join_all(reads).await?.iter().sum();
-                let counted = fetch_count(&mut *sessions[0], &query.rows(None)).await?;
                 if read != counted {
                     return Err(Error::data(format!(
                         "the streams read {read} rows, but the source has {counted}; it changed meanwhile"

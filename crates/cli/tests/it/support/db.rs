@@ -33,7 +33,8 @@ impl Db {
     pub(crate) fn sandbox_with(kind: Kind, config: Config) -> Db {
         let (scheme, server) = match kind {
             Kind::Vertica => ("vertica", Sandbox::vertica(config).unwrap()),
-            Kind::Netezza | Kind::Postgres => panic!("PostgreSQL has no stand-in"),
+            Kind::Netezza => ("netezza", Sandbox::netezza(config).unwrap()),
+            Kind::Postgres => panic!("PostgreSQL has no stand-in"),
         };
         let url = format!("{scheme}://tester@127.0.0.1:{}/TEST", server.port());
         Db { kind, url, scratch: Scratch::new(), server: Some(server) }

@@ -18,6 +18,11 @@ macro_rules! on_every_database {
             }
 
             #[test]
+            fn netezza() {
+                super::$test(&Db::sandbox(Kind::Netezza));
+            }
+
+            #[test]
             #[ignore = "needs a PostgreSQL server"]
             fn postgres() {
                 super::$test(&Db::postgres());
@@ -27,6 +32,12 @@ macro_rules! on_every_database {
             #[ignore = "needs a real Vertica"]
             fn real_vertica() {
                 super::$test(&Db::real(Kind::Vertica));
+            }
+
+            #[test]
+            #[ignore = "needs a real Netezza"]
+            fn real_netezza() {
+                super::$test(&Db::real(Kind::Netezza));
             }
         }
     )*};
