@@ -1,7 +1,7 @@
 //! How a sandbox is set up.
 
 use std::fmt;
-use std::net::SocketAddr;
+use std::net::{Ipv4Addr, SocketAddr};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -31,6 +31,8 @@ pub struct Config {
     pub protocol_minor: u16,
     /// Vertica: where to send a client that asks for load balancing.
     pub redirect: Option<SocketAddr>,
+    /// Vertica: the cluster. Its nth node is at 127.0.0.n, and all share the port and the tables.
+    pub nodes: Vec<Node>,
     /// Vertica: which way to go where the real server's behaviour is not known.
     pub readings: Readings,
     /// Netezza: the newest handshake to negotiate, from 2 to 6. Real servers settle on 5, the default.
@@ -54,6 +56,7 @@ impl Default for Config {
             lock_timeout: Duration::from_secs(300),
             protocol_minor: 16,
             redirect: None,
+            nodes: vec![Node::Permanent],
             readings: Readings::default(),
             handshake_version: 5,
             tls_required: false,
@@ -81,6 +84,28 @@ pub enum Login {
     Sha512,
     /// An OAuth access token, which must equal the password.
     OAuth,
+}
+
+/// One node of a Vertica cluster.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Node {
+    /// Stores data.
+    Permanent,
+    /// Is on its way into or out of the cluster.
+    Ephemeral,
+    /// Only computes.
+    Execute,
+    /// Is a spare. It is up and takes connections, so that a test can see that none came.
+    Standby,
+    /// Is a permanent node that refuses connections.
+    Down,
+}
+
+impl Node {
+    /// The address of the node at this index, which is below 255.
+    pub(crate) fn address(index: usize) -> Ipv4Addr {
+        Ipv4Addr::new(127, 0, 0, index as u8 + 1)
+    }
 }
 
 /// A server's TLS identity.

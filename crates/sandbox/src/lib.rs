@@ -28,7 +28,7 @@ mod value;
 mod vertica;
 mod wire;
 
-pub use config::{Config, Login, Tls};
+pub use config::{Config, Login, Node, Tls};
 pub use error::StartError;
 pub use fault::{Action, Fault};
 pub use netezza::{NetezzaReadings, ParserAbort};

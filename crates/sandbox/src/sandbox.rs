@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::{self, JoinHandle};
 
-use crate::config::Config;
+use crate::config::{Config, Node};
 use crate::db::Rules;
 use crate::error::{Result, StartError};
 use crate::fault::{Action, Fault};
@@ -28,7 +28,7 @@ pub struct Sandbox {
     server: Arc<Server>,
     port: u16,
     stopping: Arc<AtomicBool>,
-    acceptor: Option<JoinHandle<()>>,
+    acceptors: Vec<(Ipv4Addr, JoinHandle<()>)>,
 }
 
 impl Sandbox {
@@ -54,15 +54,15 @@ impl Sandbox {
     fn start(config: Config, rules: &'static Rules, serve: Serve) -> Result<Self, StartError> {
         let port = config.port;
         let cannot_listen = |source| StartError::Listen { port, source };
-        let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).map_err(cannot_listen)?;
-        let port = listener.local_addr().map_err(cannot_listen)?.port();
+        let (port, listeners) = listen(&config).map_err(cannot_listen)?;
         let server = Arc::new(Server::new(config, rules)?);
-        let stopping = Arc::new(AtomicBool::new(false));
-        let acceptor = thread::Builder::new().spawn({
-            let (server, stopping) = (Arc::clone(&server), Arc::clone(&stopping));
-            move || accept(&listener, &server, &stopping, serve)
-        });
-        Ok(Self { server, port, stopping, acceptor: Some(acceptor.map_err(cannot_listen)?) })
+        let mut sandbox = Self { server, port, stopping: Arc::default(), acceptors: Vec::new() };
+        for (node, listener) in listeners {
+            let (server, stopping) = (Arc::clone(&sandbox.server), Arc::clone(&sandbox.stopping));
+            let acceptor = thread::Builder::new().spawn(move || accept(&listener, node, &server, &stopping, serve));
+            sandbox.acceptors.push((Node::address(node), acceptor.map_err(cannot_listen)?));
+        }
+        Ok(sandbox)
     }
 
     /// The port that the server listens on.
@@ -85,6 +85,11 @@ impl Sandbox {
         lock(&self.server.log).iter().cloned().collect()
     }
 
+    /// How many connections have come to each of the configured nodes. Cancel requests are connections too.
+    pub fn connections_by_node(&self) -> Vec<u32> {
+        lock(&self.server.connections_by_node).clone()
+    }
+
     /// How many cancel requests have named an open session with its right key.
     pub fn cancels(&self) -> u64 {
         self.server.cancels.load(Ordering::Relaxed)
@@ -101,14 +106,30 @@ impl Drop for Sandbox {
     fn drop(&mut self) {
         self.stopping.store(true, Ordering::SeqCst);
         // Only a connection wakes a thread that is blocked in `accept`.
-        let _ = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port));
-        self.acceptor.take().map(JoinHandle::join);
+        for (address, _) in &self.acceptors {
+            let _ = TcpStream::connect((*address, self.port));
+        }
+        self.acceptors.drain(..).for_each(|(_, acceptor)| drop(acceptor.join()));
     }
 }
 
-fn accept(listener: &TcpListener, server: &Arc<Server>, stopping: &AtomicBool, serve: Serve) {
+/// Opens one port for all the nodes, and keeps it open on those that are up.
+fn listen(config: &Config) -> io::Result<(u16, Vec<(usize, TcpListener)>)> {
+    if !(1..255).contains(&config.nodes.len()) {
+        return Err(io::Error::other("a cluster has from 1 to 254 nodes"));
+    }
+    let (mut port, mut listeners) = (config.port, Vec::new());
+    for (index, &node) in config.nodes.iter().enumerate() {
+        let listener = TcpListener::bind((Node::address(index), port))?;
+        port = listener.local_addr()?.port();
+        listeners.extend((node != Node::Down).then_some((index, listener)));
+    }
+    Ok((port, listeners))
+}
+
+fn accept(listener: &TcpListener, node: usize, server: &Arc<Server>, stopping: &AtomicBool, serve: Serve) {
     thread::scope(|scope| {
-        for (id, tcp) in (1..).zip(listener.incoming()) {
+        for tcp in listener.incoming() {
             if stopping.load(Ordering::SeqCst) {
                 break;
             }
@@ -117,8 +138,8 @@ fn accept(listener: &TcpListener, server: &Arc<Server>, stopping: &AtomicBool, s
                 continue;
             };
             let _ = tcp.set_nodelay(true);
-            let client = Client::new(id, tcp);
-            lock(&server.clients).insert(id, client.clone());
+            let client = server.admit(node, tcp);
+            let id = client.id;
             let fault = server.faults.on_connection();
             let spawned = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, move || {
                 // However the session ends, the client must see its socket close.

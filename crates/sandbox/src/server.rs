@@ -24,6 +24,7 @@ pub(crate) struct Server {
     pub(crate) faults: Script,
     pub(crate) log: Mutex<VecDeque<String>>,
     pub(crate) cancels: AtomicU64,
+    pub(crate) connections_by_node: Mutex<Vec<u32>>,
     pub(crate) clients: Mutex<HashMap<u32, Client>>,
 }
 
@@ -31,6 +32,8 @@ pub(crate) struct Server {
 #[derive(Clone)]
 pub(crate) struct Client {
     pub(crate) id: u32,
+    /// The index of the node that it came to.
+    pub(crate) node: usize,
     /// The secret that a cancel request must quote.
     pub(crate) key: u32,
     pub(crate) interrupt: Arc<Interrupt>,
@@ -50,11 +53,6 @@ impl Properties {
 }
 
 impl Client {
-    pub(crate) fn new(id: u32, tcp: TcpStream) -> Self {
-        let key = u32::from_be_bytes(random_bytes());
-        Self { id, key, interrupt: Arc::default(), tcp: Arc::new(tcp), properties: Arc::default() }
-    }
-
     pub(crate) fn property(&self, name: &str) -> &str {
         self.properties.get().map_or("", |properties| properties.get(name))
     }
@@ -65,12 +63,23 @@ impl Server {
         Ok(Self {
             tls: config.tls.as_ref().map(socket::tls_config).transpose().map_err(StartError::Tls)?,
             store: Arc::new(Store::open(config.data.as_deref(), rules, config.lock_timeout)?),
+            connections_by_node: Mutex::new(vec![0; config.nodes.len()]),
             config,
             faults: Script::default(),
             log: Mutex::default(),
             cancels: AtomicU64::new(0),
             clients: Mutex::default(),
         })
+    }
+
+    pub(crate) fn admit(&self, node: usize, tcp: TcpStream) -> Client {
+        let mut connections = lock(&self.connections_by_node);
+        connections[node] += 1;
+        let (id, key) = (connections.iter().sum(), u32::from_be_bytes(random_bytes()));
+        let client =
+            Client { id, node, key, interrupt: Arc::default(), tcp: Arc::new(tcp), properties: Arc::default() };
+        lock(&self.clients).insert(id, client.clone());
+        client
     }
 
     /// Logs a query and plays any fault that comes before its answer. Gives the fault that is yet to strike it.

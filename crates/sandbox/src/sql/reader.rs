@@ -1,5 +1,6 @@
 //! A cursor over the tokens of one statement.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use sqlparser::ast::{Expr, ObjectName, Query, TableFactor};
@@ -58,12 +59,8 @@ impl fmt::Display for Name {
 
 /// The tokens of each statement in `sql` that is not empty.
 pub(crate) fn split(sql: &str, names: Names) -> Result<Vec<Vec<Token>>> {
-    let mut tokens = Tokenizer::new(&Grammar, sql).tokenize().map_err(|error| Error::Syntax(error.to_string()))?;
+    let mut tokens = tokenize(sql)?;
     for token in &mut tokens {
-        // `sqlparser` undoes the escapes of `E'...'`, but would not take the result as an expression.
-        if let Token::EscapedStringLiteral(text) = token {
-            *token = Token::SingleQuotedString(std::mem::take(text));
-        }
         let Token::Word(word) = token else { continue };
         if word.value.is_empty() || word.value.len() > MAX_NAME_BYTES {
             return Err(Error::Syntax(format!("the name \"{}\" is not 1 to {MAX_NAME_BYTES} bytes long", word.value)));
@@ -79,6 +76,25 @@ pub(crate) fn split(sql: &str, names: Names) -> Result<Vec<Vec<Token>>> {
             _ => Some(Err(Error::unsupported(format!("a statement of more than {MAX_STATEMENT_TOKENS} tokens")))),
         };
     tokens.split(|token| *token == Token::SemiColon).filter_map(checked).collect()
+}
+
+/// `sqlparser` stumbles over the underscore in `db.._v_table`, and not once a space is put before it.
+fn tokenize(sql: &str) -> Result<Vec<Token>> {
+    let mut sql = Cow::from(sql);
+    loop {
+        let error = match Tokenizer::new(&Grammar, &sql).tokenize() {
+            Ok(tokens) => return Ok(tokens),
+            Err(error) => error,
+        };
+        let [line, column] =
+            [error.location.line, error.location.column].map(|from_one| from_one.saturating_sub(1) as usize);
+        let line_start: usize = sql.split_inclusive('\n').take(line).map(str::len).sum();
+        let at = line_start + sql[line_start..].chars().take(column).map(char::len_utf8).sum::<usize>();
+        if !(sql[..at].ends_with('.') && sql[at..].starts_with("._")) {
+            return Err(Error::Syntax(error.to_string()));
+        }
+        sql.to_mut().insert(at + 1, ' ');
+    }
 }
 
 pub(crate) struct Reader(Parser<'static>);

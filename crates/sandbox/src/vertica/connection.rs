@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, Mutex};
 
-use super::dialect::{RULES, Vertica};
+use super::dialect::{Vertica, split};
 use super::errors::{self, Severity};
 use super::login;
 use super::prepared::Prepared;
@@ -13,7 +13,7 @@ use crate::error::{Error, Result};
 use crate::fault::Action;
 use crate::server::{Client, Server};
 use crate::socket::Socket;
-use crate::sql::{self, Reader};
+use crate::sql::Reader;
 
 pub(super) struct Connection<'a> {
     pub(super) input: Input,
@@ -120,7 +120,7 @@ impl<'a> Connection<'a> {
     }
 
     fn query(&mut self, sql: &str) -> Result<()> {
-        let statements = sql::split(sql, RULES.names)?;
+        let statements = split(sql)?;
         if statements.is_empty() {
             return self.output.send(b'I', Body::new());
         }

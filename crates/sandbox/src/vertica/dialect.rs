@@ -4,13 +4,14 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use md5::{Digest, Md5};
+use sqlparser::tokenizer::Token;
 
 use super::{errors, system, text, types};
 use crate::db::{Column, Context, Dialect, Function, Lock, Rules, SystemTable};
 use crate::error::{Error, Result};
 use crate::lock;
 use crate::server::{Client, Server};
-use crate::sql::{Name, Names, Place, Reader, TypeName};
+use crate::sql::{self, Name, Names, Place, Reader, TypeName};
 
 use crate::value::{Type, Value};
 
@@ -127,6 +128,17 @@ fn hash(values: &[Value]) -> Value {
 pub(super) fn parse_hex(text: &[u8], ty: Type) -> Result<Value> {
     let digits = text.strip_prefix(b"0x").unwrap_or(text);
     hex::decode([&b"0"[..digits.len() % 2], digits].concat()).map(Value::Bytes).map_err(|_| Error::malformed(ty, text))
+}
+
+/// The tokens of each statement. `sqlparser` undoes the escapes of `E'...'`, but would not take it as an expression.
+pub(super) fn split(text: &str) -> Result<Vec<Vec<Token>>> {
+    let mut statements = sql::split(text, RULES.names)?;
+    for token in statements.iter_mut().flatten() {
+        if let Token::EscapedStringLiteral(text) = token {
+            *token = Token::SingleQuotedString(std::mem::take(text));
+        }
+    }
+    Ok(statements)
 }
 
 /// Takes one clause of CREATE TABLE that only says how rows are stored.

@@ -5,12 +5,12 @@ use std::collections::HashMap;
 use sqlparser::tokenizer::Token;
 
 use super::connection::Connection;
-use super::dialect::{RULES, storage_clause};
+use super::dialect::{split, storage_clause};
 use super::statements::count_column;
 use super::wire::{Body, Fields};
 use crate::db::Sink;
 use crate::error::{Error, Result};
-use crate::sql::{self, Reader, Statement};
+use crate::sql::{Reader, Statement};
 
 /// The sandbox does not work out the types of parameters.
 const UNKNOWN_TYPE_OID: i32 = 4;
@@ -108,7 +108,7 @@ impl Connection<'_> {
 }
 
 fn one_statement(sql: &str) -> Result<Vec<Token>> {
-    match sql::split(sql, RULES.names)? {
+    match split(sql)? {
         statements if statements.len() <= 1 => Ok(statements.concat()),
         _ => Err(Error::Syntax(
             "at a second command: Cannot insert multiple commands into a prepared statement".to_owned(),

@@ -2,13 +2,12 @@
 
 use super::results::FIRST_TABLE_OID;
 use super::types;
+use crate::config::Node;
 use crate::db::{Catalog, Relation, SystemTable};
 use crate::lock;
 use crate::server::{Client, Server};
 use crate::sql::Name;
 use crate::value::{Type, Value};
-
-pub(super) const NODE: &str = "v_sandbox_node0001";
 
 const TEXT: Type = Type::varchar(128);
 const LONG_TEXT: Type = Type::varchar(65_000);
@@ -26,8 +25,12 @@ pub(super) fn version(protocol_minor: u16) -> &'static str {
     }
 }
 
+pub(super) fn node_name(index: usize) -> String {
+    format!("v_sandbox_node{:04}", index + 1)
+}
+
 pub(super) fn session_id(client: &Client) -> String {
-    format!("{NODE}-1:{:#x}", client.id)
+    format!("{}-1:{:#x}", node_name(client.node), client.id)
 }
 
 pub(super) fn table(name: &Name, catalog: &Catalog, server: &Server, client: &Client) -> Option<SystemTable> {
@@ -41,7 +44,7 @@ pub(super) fn table(name: &Name, catalog: &Catalog, server: &Server, client: &Cl
         "schemata" => {
             ("v_catalog", SystemTable::build(&catalog.schemas, &[("schema_name", TEXT, &|name| Value::text(name))]))
         }
-        "nodes" => ("v_catalog", nodes()),
+        "nodes" => ("v_catalog", nodes(&server.config.nodes)),
         "dual" => ("v_catalog", SystemTable::build(&[""], &[("dummy", TEXT, &|_| Value::text("X"))])),
         "current_session" => ("v_monitor", sessions(std::slice::from_ref(client))),
         "sessions" | "user_sessions" => ("v_monitor", open_sessions(server)),
@@ -109,16 +112,23 @@ fn primary_keys(tables: &[&Relation]) -> SystemTable {
     )
 }
 
-fn nodes() -> SystemTable {
+fn nodes(nodes: &[Node]) -> SystemTable {
+    let kind = |node| match node {
+        Node::Permanent | Node::Down => "PERMANENT",
+        Node::Ephemeral => "EPHEMERAL",
+        Node::Execute => "EXECUTE",
+        Node::Standby => "STANDBY",
+    };
+    let address = |&(index, _): &(usize, Node)| Value::text(Node::address(index).to_string());
     SystemTable::build(
-        &[NODE],
+        &nodes.iter().copied().enumerate().collect::<Vec<_>>(),
         &[
-            ("node_name", TEXT, &|name| Value::text(*name)),
-            ("node_state", TEXT, &|_| Value::text("UP")),
-            ("node_address", TEXT, &|_| Value::text("127.0.0.1")),
-            ("export_address", TEXT, &|_| Value::text("127.0.0.1")),
-            ("node_type", TEXT, &|_| Value::text("PERMANENT")),
-            ("is_ephemeral", Type::Bool, &|_| Value::truth(false)),
+            ("node_name", TEXT, &|&(index, _)| Value::text(node_name(index))),
+            ("node_state", TEXT, &|&(_, node)| Value::text(if node == Node::Down { "DOWN" } else { "UP" })),
+            ("node_address", TEXT, &address),
+            ("export_address", TEXT, &address),
+            ("node_type", TEXT, &|&(_, node)| Value::text(kind(node))),
+            ("is_ephemeral", Type::Bool, &|&(_, node)| Value::truth(node == Node::Ephemeral)),
         ],
     )
 }
@@ -133,7 +143,7 @@ fn sessions(clients: &[Client]) -> SystemTable {
     SystemTable::build(
         clients,
         &[
-            ("node_name", TEXT, &|_| Value::text(NODE)),
+            ("node_name", TEXT, &|client| Value::text(node_name(client.node))),
             ("user_name", TEXT, &property("user")),
             ("session_id", TEXT, &|client| Value::text(session_id(client))),
             ("client_label", LONG_TEXT, &property("client_label")),

@@ -106,7 +106,7 @@ impl Rejects {
         }
         if let Some(table) = &self.table {
             table.push(&[
-                Value::text(system::NODE),
+                Value::text(system::node_name(0)),
                 Value::text(reject.source),
                 Value::text(&self.session_id),
                 Value::Null,

@@ -3,9 +3,11 @@
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use std::net::TcpStream;
-use std::time::Duration;
 
 use bulkwire_sandbox::Sandbox;
+
+pub(super) use crate::support::frame;
+use crate::support::{dial, number};
 
 pub(super) struct Client<S = TcpStream> {
     pub(super) stream: S,
@@ -21,10 +23,6 @@ pub(super) struct Reply {
     pub(super) messages: Vec<(u8, Vec<u8>)>,
 }
 
-pub(super) fn frame(tag: &[u8], body: &[u8]) -> Vec<u8> {
-    [tag, &(body.len() as u32 + 4).to_be_bytes(), body].concat()
-}
-
 pub(super) fn startup(properties: &str) -> Vec<u8> {
     let properties: String = properties.split_whitespace().map(|pair| pair.replace('=', "\0") + "\0").collect();
     frame(b"", &[b"\0\x03\0\x05protocol_version\0\0\x03\0\x10\0", properties.as_bytes(), b"\0"].concat())
@@ -32,10 +30,7 @@ pub(super) fn startup(properties: &str) -> Vec<u8> {
 
 impl Client {
     pub(super) fn dial(sandbox: &Sandbox) -> Self {
-        let stream = TcpStream::connect(("127.0.0.1", sandbox.port())).unwrap();
-        stream.set_nodelay(true).unwrap();
-        stream.set_read_timeout(Some(Duration::from_secs(60))).unwrap();
-        Self::over(stream)
+        Self::over(dial(sandbox, "127.0.0.1"))
     }
 
     pub(super) fn connect(sandbox: &Sandbox) -> Self {
@@ -211,8 +206,4 @@ fn cells(mut row: &[u8]) -> Vec<Option<&[u8]>> {
         length => Some(row.split_off(..number(length)).unwrap()),
     };
     (0..count).map(cell).collect()
-}
-
-fn number(big_endian: &[u8]) -> usize {
-    big_endian.iter().fold(0, |number, &byte| number << 8 | usize::from(byte))
 }

@@ -11,6 +11,8 @@ mod vectors;
 use bulkwire_sandbox::{Config, Sandbox};
 use client::Client;
 
+use crate::support::wait_for_statement;
+
 /// A server with `setup` already run, and a connection to it.
 fn start_with(config: Config, setup: &str) -> (Sandbox, Client) {
     let sandbox = Sandbox::vertica(config).unwrap();
@@ -19,13 +21,12 @@ fn start_with(config: Config, setup: &str) -> (Sandbox, Client) {
     (sandbox, client)
 }
 
-fn start(setup: &str) -> (Sandbox, Client) {
-    start_with(Config::default(), setup)
+/// The rows of the last statement.
+pub(crate) fn run(statements: &[&str]) -> Vec<String> {
+    let (_sandbox, mut client) = start("");
+    statements.iter().fold(Vec::new(), |_, sql| client.rows(sql))
 }
 
-/// Waits until the server has received a query that holds `text`.
-fn wait_for_statement(sandbox: &Sandbox, text: &str) {
-    while !sandbox.statements().iter().any(|sql| sql.contains(text)) {
-        std::thread::yield_now();
-    }
+fn start(setup: &str) -> (Sandbox, Client) {
+    start_with(Config::default(), setup)
 }

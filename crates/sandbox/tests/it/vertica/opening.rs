@@ -1,13 +1,12 @@
 use std::io::Read;
-use std::sync::Arc;
 
-use bulkwire_sandbox::{Config, Login, Sandbox, Tls};
+use bulkwire_sandbox::{Config, Login, Node, Sandbox};
 use md5::{Digest, Md5};
-use rustls::{ClientConfig, ClientConnection, RootCertStore, StreamOwned};
 use sha2::Sha512;
 
 use super::client::{frame, startup};
 use super::{Client, start_with};
+use crate::support::{dial, encrypted, tls_identity};
 
 const PASSWORD: &str = "dummy";
 
@@ -57,18 +56,11 @@ fn tls_is_declined_or_served_with_the_given_certificate() {
     let plain = Sandbox::vertica(Config::default()).unwrap();
     assert_eq!(first_byte(&mut Client::dial(&plain), SSL_REQUEST), b'N');
 
-    let identity = rcgen::generate_simple_self_signed(["localhost".to_owned()]).unwrap();
-    let tls = Tls { certificate: identity.cert.pem(), key: identity.signing_key.serialize_pem() };
-    let sandbox = Sandbox::vertica(Config { tls: Some(tls), ..Config::default() }).unwrap();
+    let tls = tls_identity();
+    let sandbox = Sandbox::vertica(Config { tls: Some(tls.clone()), ..Config::default() }).unwrap();
     let mut client = Client::dial(&sandbox);
     assert_eq!(first_byte(&mut client, SSL_REQUEST), b'S');
-    let mut roots = RootCertStore::empty();
-    roots.add(identity.cert.der().clone()).unwrap();
-    let builder = ClientConfig::builder_with_provider(Arc::new(rustls::crypto::aws_lc_rs::default_provider()));
-    let config =
-        builder.with_safe_default_protocol_versions().unwrap().with_root_certificates(roots).with_no_client_auth();
-    let session = ClientConnection::new(Arc::new(config), "localhost".try_into().unwrap()).unwrap();
-    let mut client = Client::over(StreamOwned::new(session, client.stream));
+    let mut client = Client::over(encrypted(client.stream, &tls));
     client.write(&startup("user=tester"));
     client.reply();
     client.rows("CREATE TABLE t (a INT)");
@@ -114,4 +106,29 @@ fn a_broken_message_ends_only_its_own_session() {
         assert_eq!((reply.tags().as_str(), reply.error(b'S').as_str()), ("E", "FATAL"), "{message:?}");
     }
     assert_eq!(bystander.rows("SELECT 1"), ["1"]);
+}
+
+#[test]
+fn each_node_that_is_up_serves_the_same_tables_at_its_own_address() {
+    let nodes = vec![Node::Permanent, Node::Down, Node::Ephemeral, Node::Execute, Node::Standby];
+    let (sandbox, mut first) = start_with(Config { nodes, ..Config::default() }, "CREATE TABLE t (a INT)");
+    assert_eq!(
+        first.rows("SELECT node_address, node_state, node_type FROM v_catalog.nodes ORDER BY node_name"),
+        [
+            "127.0.0.1|UP|PERMANENT",
+            "127.0.0.2|DOWN|PERMANENT",
+            "127.0.0.3|UP|EPHEMERAL",
+            "127.0.0.4|UP|EXECUTE",
+            "127.0.0.5|UP|STANDBY"
+        ]
+    );
+    assert!(std::net::TcpStream::connect(("127.0.0.2", sandbox.port())).is_err());
+    let mut fourth = Client::over(dial(&sandbox, "127.0.0.4"));
+    fourth.write(&startup("user=tester"));
+    fourth.reply();
+    assert_eq!(
+        fourth.rows("SELECT node_name, (SELECT count(*) FROM t) FROM current_session"),
+        ["v_sandbox_node0004|0"]
+    );
+    assert_eq!(sandbox.connections_by_node(), [1, 0, 0, 1, 0]);
 }

@@ -1,33 +1,19 @@
 //! What real servers and the vendor's driver were recorded doing.
 
-use std::path::Path;
-
 use bulkwire_sandbox::{Config, Sandbox};
 use serde_json::{Value, json};
 
 use super::client::{Reply, field, frame};
 use super::opening::answer;
 use super::{Client, start, start_with};
+use crate::support::{self, bytes, items, text};
 
 fn read(name: &str) -> Vec<u8> {
-    let folder = std::env::var("BULKWIRE_VECTORS").expect("BULKWIRE_VECTORS names the folder of test data");
-    std::fs::read(Path::new(&folder).join("vertica").join(name)).unwrap()
+    support::read("vertica", name)
 }
 
 fn read_json(name: &str) -> Value {
-    serde_json::from_slice(&read(name)).unwrap()
-}
-
-fn text(value: &Value) -> &str {
-    value.as_str().unwrap()
-}
-
-fn items(value: &Value) -> &[Value] {
-    value.as_array().unwrap()
-}
-
-fn bytes(value: &Value) -> Vec<u8> {
-    hex::decode(text(value)).unwrap()
+    support::read_json("vertica", name)
 }
 
 fn table(client: &mut Client, sql: &str) -> Vec<Value> {
