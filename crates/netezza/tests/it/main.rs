@@ -3,6 +3,8 @@
 mod codecs;
 mod frames;
 mod mock;
+mod sandbox_rows;
+mod sandbox_session;
 mod scripted_load;
 mod scripted_session;
 mod scripted_unload;
@@ -11,6 +13,7 @@ mod vectors;
 use bulkwire_core::csv::{CsvDecoder, Dialect, Layout};
 use bulkwire_core::{Batch, Checker, Column, Cursor, Decode, Encode, Limits, Type, Value};
 use bulkwire_netezza::{Config, Connection, Error, LoadOptions, LoadPlan, RowChunk, Settings, Site, UnloadPlan, sql};
+use bulkwire_sandbox::Sandbox;
 
 /// Rows, with each value printed as UTF-8.
 type Rows = Vec<Vec<Option<String>>>;
@@ -23,6 +26,24 @@ fn config(login: &str, port: u16, query: &str) -> Config {
 
 async fn connect(login: &str, port: u16, query: &str) -> Result<Connection, Error> {
     Connection::connect(&config(login, port, query)).await
+}
+
+/// A stand-in server, and a session that has run `set_up` on it.
+async fn open(config: bulkwire_sandbox::Config, set_up: &str) -> (Sandbox, Connection) {
+    let sandbox = Sandbox::netezza(config).unwrap();
+    let mut connection = connect("u", sandbox.port(), "").await.unwrap();
+    connection.execute(set_up).await.unwrap();
+    (sandbox, connection)
+}
+
+async fn select(connection: &mut Connection, sql: &str) -> Rows {
+    connection.query(sql).await.unwrap().collect_text().await.unwrap()
+}
+
+/// The statement that creates table `T` with [`columns`] of these types.
+fn create(types: &[&str]) -> String {
+    let columns: Vec<_> = types.iter().zip(1..).map(|(ty, n)| format!("c{n} {ty}")).collect();
+    format!("CREATE TABLE t ({})", columns.join(", "))
 }
 
 /// Columns `C1`, `C2` and so on.

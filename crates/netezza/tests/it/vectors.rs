@@ -12,28 +12,28 @@ use serde_json::Value as Json;
 use crate::codecs::{decode_result, decode_unload};
 use crate::frames::{binary_row, complete, description, layout};
 use crate::mock::Mock;
-use crate::{Rows, columns, connect, encode, load, load_plan};
+use crate::{Rows, columns, connect, create, encode, load, load_plan, open, select};
 
 fn read(name: &str) -> Vec<u8> {
     let folder = PathBuf::from(std::env::var_os("BULKWIRE_VECTORS").expect("BULKWIRE_VECTORS is set"));
     std::fs::read(folder.join("netezza").join(name)).unwrap()
 }
 
-pub(crate) fn cases(file: &str, list: &str) -> Vec<Json> {
+fn cases(file: &str, list: &str) -> Vec<Json> {
     let cases = serde_json::from_slice::<Json>(&read(file)).unwrap()[list].as_array().unwrap().clone();
     assert!(!cases.is_empty());
     cases
 }
 
-pub(crate) fn text(json: &Json) -> &str {
+fn text(json: &Json) -> &str {
     json.as_str().unwrap()
 }
 
-pub(crate) fn bytes(json: &Json) -> Vec<u8> {
+fn bytes(json: &Json) -> Vec<u8> {
     hex::decode(text(json)).unwrap()
 }
 
-pub(crate) fn types(case: &Json) -> Vec<&str> {
+fn types(case: &Json) -> Vec<&str> {
     case["columns"].as_array().unwrap().iter().map(text).collect()
 }
 
@@ -125,6 +125,24 @@ fn we_send_what_real_servers_loaded() {
             .map(Result::unwrap)
             .flat_map(|row| [&row.data[row.line.unwrap().to_string().len() + 1..], b"\n"].concat());
         assert_eq!(without_lines.collect::<Vec<_>>().escape_ascii().to_string(), recorded.escape_ascii().to_string());
+    }
+}
+
+#[tokio::test]
+#[ignore = "reads outside test data"]
+async fn what_real_servers_returned_loads_and_reads_back() {
+    let as_printed = |text: String| if text == "1e-05" { "0.00001".into() } else { text };
+    for case in cases("load_roundtrips.json", "cases") {
+        let (_sandbox, mut connection) = open(Default::default(), &create(&types(&case))).await;
+        let (columns, rows) = (columns(&types(&case)), serde_json::from_value::<Rows>(case["rows"].clone()).unwrap());
+        let plan = load_plan(&columns, Some(0));
+        assert_eq!(load(&mut connection, &plan, &encode(&plan, &columns, &rows)).await.unwrap(), rows.len() as u64);
+        let mut expected: Rows =
+            rows.into_iter().map(|row| row.into_iter().map(|value| value.map(as_printed)).collect()).collect();
+        let mut found = select(&mut connection, "SELECT * FROM t").await;
+        expected.sort();
+        found.sort();
+        assert_eq!(found, expected);
     }
 }
 

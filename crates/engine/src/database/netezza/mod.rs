@@ -115,7 +115,14 @@ impl Session for NetezzaSession {
     }
 
     async fn execute(&mut self, sql: &str) -> Result<u64> {
-        Ok(self.connection.execute(sql).await?.unwrap_or(0))
+        let is_truncate = sql.get(..8).is_some_and(|verb| verb.eq_ignore_ascii_case("TRUNCATE"));
+        let may_be_too_old = is_truncate && self.connection.is_in_transaction();
+        match self.connection.execute(sql).await.map_err(Error::from) {
+            Err(error) if may_be_too_old && error.kind() == ErrorKind::Refused => Err(error.with_hint(
+                "releases before 7.2 may refuse TRUNCATE in a transaction; DELETE, which --mode replace uses, works",
+            )),
+            rows => Ok(rows?.unwrap_or(0)),
+        }
     }
 
     async fn describe_table(&mut self, name: &TableName) -> Result<Option<Table>> {
