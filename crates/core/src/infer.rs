@@ -1,9 +1,15 @@
 //! Finds the type of a column of text from all of its values.
 
+use std::ops::RangeInclusive;
+
+use crate::calendar::days_from_date;
 use crate::parse::datetime::{Clock, Moment};
 use crate::parse::number::Number;
 use crate::parse::{self, Rounding, is_any_of};
 use crate::{ColumnValues, Length, Spelling, Type, Value};
+
+/// The dates that every database holds. `10452-03-11` is more likely the number of a part.
+const COMMON_DATES: RangeInclusive<i64> = days_from_date(1, 1, 1)..=days_from_date(9999, 12, 31);
 
 /// The narrowest reading of some values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,7 +125,7 @@ impl TypeInference {
     fn shape_of(&mut self, text: &[u8], spelling: &Spelling) -> Shape {
         let exact = || Rounding::new(false);
         let date_shape = || {
-            let moment = Moment::read(text, spelling).ok()?;
+            let moment = Moment::read(text, spelling).ok().filter(|moment| COMMON_DATES.contains(&moment.days))?;
             match moment.clock.offset_seconds {
                 Some(_) => moment.to_instant(6, spelling, &mut exact()).ok().map(|_| Shape::TimestampTz),
                 None if moment.clock.is_midnight() && !text.contains(&b':') => Some(Shape::Date),
@@ -127,11 +133,12 @@ impl TypeInference {
             }
         };
         let time_shape = || {
-            // `12:30` may as well be a score or a duration.
+            // `12:30` may as well be a score or a duration, and not every database holds `24:00:00`.
             let clock = Clock::read(text).ok().filter(|_| text.iter().filter(|byte| **byte == b':').count() > 1)?;
             match clock.offset_seconds {
+                _ if clock.is_end_of_day() => None,
                 Some(_) => clock.to_time_tz(6, spelling, &mut exact()).ok().map(|_| Shape::TimeTz),
-                None => clock.to_time(6, &mut exact()).ok().map(|_| Shape::Time),
+                None => clock.to_time(6, spelling, &mut exact()).ok().map(|_| Shape::Time),
             }
         };
         if text.is_empty() {

@@ -20,7 +20,8 @@ pub enum Quoting {
     Escaped {
         /// Makes the next byte literal.
         escape: u8,
-        /// Whether CR and LF then become the letters `r` and `n`, as PostgreSQL prefers.
+        /// Whether CR and LF then become the letters `r` and `n`, as PostgreSQL prefers. The NULL marker must then be
+        /// the escape and some other letter.
         line_breaks_as_letters: bool,
     },
     /// In quotes only where needed, as in RFC 4180.
@@ -38,6 +39,7 @@ pub struct TextDialect {
     /// Goes between fields.
     pub delimiter: u8,
     /// Written for NULL, as it is. Text that equals it, in any case, is quoted or escaped.
+    /// It holds no delimiter, quote or line break, and an escape only before an ordinary byte, as in `\N`.
     pub null: Vec<u8>,
     /// How text is protected.
     pub quoting: Quoting,
@@ -149,9 +151,10 @@ impl TextEncoder {
     }
 
     fn route(&self, column: &ColumnValues<'_>) -> Route {
+        let prefix = self.dialect.style.binary_prefix;
         match column.kind {
             Kind::Text => Route::Text,
-            Kind::Binary if !self.dialect.style.binary_prefix.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
+            Kind::Binary if prefix.is_empty() || !prefix.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
                 Route::PrintAsText
             }
             _ if self.values_clash => Route::PrintAsText,

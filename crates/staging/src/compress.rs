@@ -76,7 +76,7 @@ impl Compressor {
                 block.0.update(chunk);
                 encoder.write_all(chunk)?;
                 encoder.flush()?;
-                // A reset forgets this chunk, which the next must not refer to. It also ends the stream, so cut that off.
+                // A reset forgets this chunk, which the next must not refer to. It also ends the stream: cut that off.
                 let flushed = encoder.get_ref().len();
                 chunk.clear();
                 *chunk = encoder.reset(std::mem::take(chunk))?;
@@ -89,11 +89,16 @@ impl Compressor {
     }
 }
 
+/// A zstd stream has at least one frame.
+#[cfg(feature = "zstd")]
+const EMPTY_ZSTD_FRAME: [u8; 9] = [0x28, 0xb5, 0x2f, 0xfd, 0x20, 0, 1, 0, 0];
+
 /// The bytes that go around the compressed chunks of one stream.
 #[derive(Debug)]
 pub struct CompressedStream {
     format: Compression,
     checksum: Crc,
+    is_empty: bool,
 }
 
 impl CompressedStream {
@@ -104,12 +109,13 @@ impl CompressedStream {
             #[cfg(feature = "zstd")]
             Compression::Zstd => Vec::new(),
         };
-        (CompressedStream { format, checksum: Crc::new() }, header)
+        (CompressedStream { format, checksum: Crc::new(), is_empty: true }, header)
     }
 
     /// Takes note of the next chunk.
     pub fn add(&mut self, block: &Block) {
         self.checksum.combine(&block.0);
+        self.is_empty = false;
     }
 
     /// The bytes that end the stream.
@@ -120,6 +126,8 @@ impl CompressedStream {
                 [&LAST_EMPTY_BLOCK[..], &self.checksum.sum().to_le_bytes(), &self.checksum.amount().to_le_bytes()]
                     .concat()
             }
+            #[cfg(feature = "zstd")]
+            Compression::Zstd if self.is_empty => EMPTY_ZSTD_FRAME.to_vec(),
             #[cfg(feature = "zstd")]
             Compression::Zstd => Vec::new(),
         }

@@ -79,6 +79,7 @@ impl Input {
                 return Err(Error::NoMatch { name: place.to_string() });
             }
         }
+        check_folders_finished(&inputs)?;
         let mut seen = HashSet::new();
         match inputs.iter().find(|input| !seen.insert(input.real_place().to_string())) {
             Some(input) => Err(Error::Repeated { name: input.name.clone() }),
@@ -186,6 +187,22 @@ fn add_folder(folder: &Place, inputs: &mut Vec<Input>) -> Result<(), Error> {
             return Err(Error::Unfinished { name: entry.place.parent().unwrap_or(entry.place).to_string() });
         }
         inputs.push(Input::new(entry.place, entry.metadata));
+    }
+    Ok(())
+}
+
+/// A pattern, ours or the shell's, names an unfinished folder's files one by one.
+fn check_folders_finished(inputs: &[Input]) -> Result<(), Error> {
+    let folders = inputs.iter().filter_map(|input| match &input.kind {
+        Kind::Placed { place, metadata } if !metadata.is_stream => place.parent(),
+        _ => None,
+    });
+    let mut seen = HashSet::new();
+    for folder in folders.filter(|folder| seen.insert(folder.to_string())) {
+        // A user may be allowed to read one object and nothing beside it.
+        if matches!(folder.join("_INCOMPLETE")?.exists(), Ok(true)) {
+            return Err(Error::Unfinished { name: folder.to_string() });
+        }
     }
     Ok(())
 }

@@ -1,6 +1,7 @@
 //! Reads text in chunks of whole records.
 
 use std::io::{ErrorKind, Read};
+use std::ops::Range;
 
 use bulkwire_core::csv::Dialect;
 
@@ -16,8 +17,9 @@ pub struct TextReader {
     input: Input,
     text: Bytes,
     is_transcoded: bool,
-    /// Read but not yet handed out. It starts at the start of a record.
-    pending: Vec<u8>,
+    buffer: Vec<u8>,
+    /// The part of the buffer that is read but not yet handed out. It starts at the start of a record.
+    pending: Range<usize>,
     line: u64,
     offset: u64,
     is_at_end: bool,
@@ -27,12 +29,12 @@ pub struct TextReader {
 
 impl TextReader {
     pub(crate) fn new(input: Input, text: Bytes, is_transcoded: bool) -> TextReader {
-        let pending = Vec::new();
         TextReader {
             input,
             text,
             is_transcoded,
-            pending,
+            buffer: Vec::new(),
+            pending: 0..0,
             line: 1,
             offset: 0,
             is_at_end: false,
@@ -58,18 +60,15 @@ impl TextReader {
 
     /// At least `bytes` of what comes next unless the input is shorter, and whether that is all of it.
     pub fn peek(&mut self, bytes: usize) -> Result<(&[u8], bool), Error> {
-        let mut pending = std::mem::take(&mut self.pending);
-        let filled = pending.len();
-        let filled = self.fill(&mut pending, filled, bytes)?;
-        pending.truncate(filled);
-        self.pending = pending;
-        let (kept, _) = without_last_lines(&self.pending, if self.is_at_end { self.lines_to_drop } else { 0 });
-        Ok((&self.pending[..kept], self.is_at_end))
+        self.fill(bytes)?;
+        let text = &self.buffer[self.pending.clone()];
+        let (kept, _) = without_last_lines(text, if self.is_at_end { self.lines_to_drop } else { 0 });
+        Ok((&text[..kept], self.is_at_end))
     }
 
     /// Steps over text that was peeked at, to the record that starts on `line`.
     pub fn skip_to(&mut self, offset: usize, line: u64) {
-        self.pending.drain(..offset);
+        self.pending.start += offset;
         (self.offset, self.line) = (self.offset + offset as u64, line);
     }
 
@@ -91,29 +90,27 @@ impl TextReader {
         target_bytes: usize,
         chunk: &mut Vec<u8>,
     ) -> Result<Option<u64>, Error> {
-        // The old content is overwritten rather than cleared, so that the buffer need not be zeroed again.
-        let mut filled = self.pending.len();
-        chunk.resize(chunk.len().max(filled), 0);
-        chunk[..filled].copy_from_slice(&self.pending);
-        self.pending.clear();
-
         let (first_line, mut wanted) = (self.line, target_bytes.max(1));
         loop {
-            filled = self.fill(chunk, filled, wanted)?;
-            let is_last = self.is_at_end && filled <= wanted;
-            let held_back =
-                if self.lines_to_drop == 0 || is_last { self.lines_to_drop } else { self.lines_to_drop + 1 };
-            let (kept, lines) = without_last_lines(&chunk[..filled], held_back);
-            let cut = dialect.cut(&chunk[..kept.min(wanted)]);
+            self.fill(wanted)?;
+            let text = &self.buffer[self.pending.clone()];
+            let is_last = self.is_at_end && text.len() <= wanted;
+            let held_back = if self.lines_to_drop == 0 || is_last {
+                self.lines_to_drop
+            } else {
+                self.lines_to_drop.saturating_add(1)
+            };
+            let (kept, lines) = without_last_lines(text, held_back);
+            let cut = dialect.cut(&text[..kept.min(wanted)]);
             if is_last {
                 self.line += cut.lines + u64::from(cut.bytes < kept);
                 self.lines_dropped += lines;
-                chunk.truncate(kept);
+                self.pending.end = self.pending.start + kept;
+                self.hand_out(kept, chunk);
                 return Ok((kept > 0).then_some(first_line));
             } else if cut.bytes > 0 {
-                (self.offset, self.line) = (self.offset + cut.bytes as u64, self.line + cut.lines);
-                self.pending.extend_from_slice(&chunk[cut.bytes..filled]);
-                chunk.truncate(cut.bytes);
+                self.line += cut.lines;
+                self.hand_out(cut.bytes, chunk);
                 return Ok(Some(first_line));
             } else if wanted >= MAX_RECORD_BYTES {
                 return Err(Error::RecordTooLong { name: self.input.name().into(), line: first_line });
@@ -122,23 +119,45 @@ impl TextReader {
         }
     }
 
-    /// Reads on from `filled` until the buffer holds `wanted` bytes or the input ends, and returns what it holds.
-    fn fill(&mut self, buffer: &mut Vec<u8>, mut filled: usize, wanted: usize) -> Result<usize, Error> {
-        if buffer.len() < wanted && !self.is_at_end {
-            buffer.resize(wanted, 0);
+    /// Moves the first pending bytes to `chunk`. As a rule they are most of the buffer, so the two are swapped and only
+    /// the rest is copied. After a long look ahead the rest is large, and copying it for each chunk would be quadratic.
+    fn hand_out(&mut self, bytes: usize, chunk: &mut Vec<u8>) {
+        let rest = self.pending.start + bytes..self.pending.end;
+        if self.pending.start == 0 && rest.len() <= bytes {
+            // The old content is overwritten rather than cleared, so that the buffer need not be zeroed again.
+            chunk.resize(chunk.len().max(rest.len()), 0);
+            self.pending = 0..rest.len();
+            chunk[self.pending.clone()].copy_from_slice(&self.buffer[rest]);
+            std::mem::swap(chunk, &mut self.buffer);
+            chunk.truncate(bytes);
+        } else {
+            chunk.clear();
+            chunk.extend_from_slice(&self.buffer[self.pending.start..rest.start]);
+            self.pending = rest;
         }
-        while filled < wanted && !self.is_at_end {
-            match self.text.read(&mut buffer[filled..wanted]) {
+        self.offset += bytes as u64;
+    }
+
+    /// Reads until `wanted` bytes are pending or the input ends.
+    fn fill(&mut self, wanted: usize) -> Result<(), Error> {
+        if self.pending.len() >= wanted || self.is_at_end {
+            return Ok(());
+        }
+        self.buffer.copy_within(self.pending.clone(), 0);
+        self.pending = 0..self.pending.len();
+        self.buffer.resize(self.buffer.len().max(wanted), 0);
+        while self.pending.end < wanted && !self.is_at_end {
+            match self.text.read(&mut self.buffer[self.pending.end..wanted]) {
                 Ok(0) => {
-                    self.is_at_end = true;
                     self.input.check_unchanged()?;
+                    self.is_at_end = true;
                 }
-                Ok(read) => filled += read,
+                Ok(read) => self.pending.end += read,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(at(self.input.name())(error)),
             }
         }
-        Ok(filled)
+        Ok(())
     }
 }
 

@@ -14,14 +14,12 @@ const GZIP: &[u8] = b"\x1f\x8b";
 const ZSTD: &[u8] = b"\x28\xb5\x2f\xfd";
 
 /// What files that we cannot read start with.
-const OTHER_FORMATS: [(&[u8], &str); 9] = [
+const OTHER_FORMATS: [(&[u8], &str); 7] = [
     (b"PK\x03\x04", "a spreadsheet or a zip archive"),
     (b"\xd0\xcf\x11\xe0", "a spreadsheet"),
     (b"PAR1\x15", "a Parquet file"),
     (b"%PDF-", "a PDF document"),
     (b"\xfd7zXZ", "xz-compressed data"),
-    (b"\xff\xfe\0\0", "UTF-32"),
-    (b"\0\0\xfe\xff", "UTF-32"),
     (GZIP, "gzip inside other compression"),
     (ZSTD, "zstd-compressed data"),
 ];
@@ -37,6 +35,11 @@ pub(crate) fn text(bytes: Bytes, encoding: Option<&'static Encoding>, name: &str
     let other = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, kind)| *kind);
     if let Some(kind) = other.or(is_bzip2.then_some("bzip2-compressed data")) {
         return Err(Error::NotText { name: name.into(), kind });
+    }
+    if let Some(code_of) = utf32_order(&start) {
+        let input =
+            BufReader::with_capacity(BUFFER_BYTES, Box::new(io::Cursor::new(start.split_off(4)).chain(rest)) as Bytes);
+        return Ok((Box::new(BufReader::new(Utf32 { input, code_of, offset: 4 })), true));
     }
     let (encoding, mark_bytes) = Encoding::for_bom(&start).unwrap_or((encoding.unwrap_or(UTF_8), 0));
     let bytes = Box::new(io::Cursor::new(start.split_off(mark_bytes)).chain(rest));
@@ -57,7 +60,8 @@ fn split_start(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
 /// No text starts as these formats do, so a stream needs no name to be recognised.
 fn decompressor(start: &[u8]) -> Option<fn(Bytes) -> io::Result<Bytes>> {
     #[cfg(feature = "zstd")]
-    if start.starts_with(ZSTD) {
+    // pzstd starts with a frame that decoders skip.
+    if start.starts_with(ZSTD) || matches!(start, [0x50..=0x5f, 0x2a, 0x4d, 0x18, ..]) {
         return Some(|bytes| Ok(Box::new(zstd::Decoder::new(bytes)?)));
     }
     start.starts_with(GZIP).then_some(|bytes| {
@@ -94,13 +98,47 @@ impl Read for Transcoded {
             self.input.consume(read);
             self.offset += read;
             if let DecoderResult::Malformed(..) = result {
-                let (offset, encoding) = (self.offset, self.decoder.encoding().name());
-                return Err(io::Error::other(format!("the text near byte {offset} is not {encoding}")));
+                return Err(malformed(self.offset, self.decoder.encoding().name()));
             }
             if written > 0 {
                 return Ok(written);
             }
         }
         Ok(0)
+    }
+}
+
+fn malformed(offset: usize, encoding: &str) -> io::Error {
+    io::Error::other(format!("the text near byte {offset} is not {encoding}"))
+}
+
+fn utf32_order(start: &[u8]) -> Option<fn([u8; 4]) -> u32> {
+    let orders = [u32::from_le_bytes, u32::from_be_bytes];
+    orders.into_iter().find(|code_of| start.first_chunk().is_some_and(|mark| code_of(*mark) == 0xfeff))
+}
+
+/// The one encoding with a byte order mark that `encoding_rs` lacks.
+struct Utf32 {
+    input: BufReader<Bytes>,
+    code_of: fn([u8; 4]) -> u32,
+    offset: usize,
+}
+
+impl Read for Utf32 {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        let mut written = 0;
+        // Only the first character is waited for, so that an interrupted read loses none.
+        self.input.fill_buf()?;
+        while buffer.len() - written >= 4 && !self.input.buffer().is_empty() {
+            let mut unit = [0; 4];
+            let character = match self.input.read_exact(&mut unit) {
+                Err(error) if error.kind() != io::ErrorKind::UnexpectedEof => return Err(error),
+                read => read.ok().and_then(|()| char::from_u32((self.code_of)(unit))),
+            };
+            let character = character.ok_or_else(|| malformed(self.offset, "UTF-32"))?;
+            written += character.encode_utf8(&mut buffer[written..]).len();
+            self.offset += 4;
+        }
+        Ok(written)
     }
 }

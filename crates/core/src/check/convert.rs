@@ -51,6 +51,16 @@ fn within(is_held: bool, slot: impl Into<i128>) -> Result<Cell, Misfit> {
     if is_held { Ok(Cell::Slot(slot.into())) } else { Err(Misfit::OutOfRange) }
 }
 
+/// The integer that a float is. The shortest form of a large one has zeros in place of its last digits.
+fn whole_float(value: Value<'_>) -> Option<i64> {
+    let float = match value {
+        Value::Float32(float) => f64::from(float),
+        Value::Float64(float) => float,
+        _ => return None,
+    };
+    i64::try_from(float as i128).ok().filter(|_| float.fract() == 0.0)
+}
+
 impl Converter {
     pub(super) fn new(limits: Limits, rules: &Rules) -> Converter {
         Converter {
@@ -79,7 +89,10 @@ impl Converter {
             _ => {
                 let (mut printed, spelling) = (std::mem::take(&mut self.printed), self.printed_spelling.clone());
                 printed.clear();
-                print::value(value, &Style::ISO, &mut printed);
+                match whole_float(value).filter(|_| matches!(ty, Type::Integer { .. })) {
+                    Some(whole) => print::value(Value::Integer(whole), &Style::ISO, &mut printed),
+                    None => print::value(value, &Style::ISO, &mut printed),
+                }
                 let cell = self.convert_text(&printed, Charset::Utf8, ty, &spelling, changes);
                 self.printed = printed;
                 cell
@@ -142,7 +155,7 @@ impl Converter {
                 }
             },
             Type::Time { digits } => {
-                let micros = Clock::read(text)?.to_time(digits, rounding)?;
+                let micros = Clock::read(text)?.to_time(digits, spelling, rounding)?;
                 within(is_time(micros), micros)
             }
             Type::TimeTz { digits } => {

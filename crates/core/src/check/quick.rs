@@ -96,7 +96,7 @@ impl Pass<'_> {
 
     fn parse(&mut self, limits: &Limits) {
         let spelling = &self.target.spelling;
-        let point_is_plain = !spelling.decimal_comma;
+        let point_is_plain = !spelling.decimal_comma && spelling.thousands != Some('.');
         let dates_are_iso = spelling.date_format.is_none();
         let (dates, timestamps) = (limits.dates.clone(), limits.timestamps.clone());
         self.out.plain = true;

@@ -1,5 +1,7 @@
 //! Notes where each field and record of a stretch of input ends.
 
+use std::borrow::Cow;
+
 use super::Dialect;
 use super::classify::{Classify, Scan};
 use super::lexer::{Lexer, after_line_end};
@@ -41,7 +43,7 @@ impl Index {
         self.rewrites.clear();
         self.after_quote.clear();
         let end = dialect.cpu.run(Indexing { index: self, input: *input, dialect, target_bytes });
-        self.mark_broken_quotes(input.bytes)?;
+        let end = self.mark_broken_quotes(input.bytes, dialect).unwrap_or(end);
         // The records before one that cannot be read are still good; the next call fails on it.
         if let (Some(reason), true) = (end.unfinished, self.records.is_empty()) {
             return Err(DecodeError { line: end.line, reason: reason.into() });
@@ -51,7 +53,8 @@ impl Index {
         Ok(taken)
     }
 
-    fn mark_broken_quotes(&mut self, bytes: &[u8]) -> Result<(), DecodeError> {
+    /// Ends the index before the first record whose broken quote puts its own end in doubt.
+    fn mark_broken_quotes(&mut self, bytes: &[u8], dialect: Dialect) -> Option<End> {
         let mut number = 0;
         for &at in &self.after_quote {
             number += self.records[number..].partition_point(|record| record.raw.end <= at);
@@ -61,16 +64,18 @@ impl Index {
             record.broken_field = field as u32 + 1;
             // If the quotes took in a line end, the first of them may never have been meant to close here.
             let text = &bytes[record.raw.start as usize..ends[ends.len() - 1] as usize];
-            if memchr::memchr2(b'\n', b'\r', text).is_some() {
+            if text.contains(&b'\n') || (dialect.cr_ends_records && text.contains(&b'\r')) {
                 let reason = format!(
                     "text follows the closing quote of field {}, in a record of several lines; \
                      a quote may be missing, so the next record's start is in doubt",
                     field + 1
                 );
-                return Err(DecodeError { line: record.line, reason });
+                let line = record.line;
+                self.records.truncate(number);
+                return Some(End { line, unfinished: Some(reason.into()) });
             }
         }
-        Ok(())
+        None
     }
 
     /// A field's bytes, quotes and all.
@@ -92,8 +97,8 @@ struct Indexing<'a> {
 struct End {
     /// The line after the last record indexed.
     line: u64,
-    /// Why the input's last record could not be.
-    unfinished: Option<&'static str>,
+    /// Why the record on that line could not be.
+    unfinished: Option<Cow<'static, str>>,
 }
 
 impl Scan for Indexing<'_> {
@@ -128,12 +133,12 @@ impl Scan for Indexing<'_> {
             block_line += u64::from(block.line_ends.count_ones());
         }
         if lexer.in_quotes() {
-            return End { line, unfinished: Some("a quote opens and never closes") };
+            return End { line, unfinished: Some("a quote opens and never closes".into()) };
         }
         if start < bytes.len() {
             let last = bytes.len() - 1;
             if index.rewrites.last() == Some(&(last as u32)) && Some(bytes[last]) == dialect.escape {
-                return End { line, unfinished: Some("the input ends in an escape character") };
+                return End { line, unfinished: Some("the input ends in an escape character".into()) };
             }
             index.field_ends.push(bytes.len() as u32);
             let (raw, fields) = (Span::new(start, bytes.len()), index.field_ends.len() as u32 - first_field);

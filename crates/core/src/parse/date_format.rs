@@ -3,6 +3,7 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
 
 use super::cursor::Text;
@@ -61,7 +62,7 @@ fn pattern_of_picture(picture: &str) -> String {
         let part = PICTURE_PARTS.iter().find(|(part, _)| rest.starts_with(part));
         let (taken, written) = match part {
             // `HH:MM` means minutes, whatever a manual says.
-            Some(("MM", _)) if pattern.contains("%H") || pattern.contains("%I") => (2, "%M"),
+            Some(("MM", _)) if ends_with_hour(&pattern) => (2, "%M"),
             Some(("HH", _)) if has_meridiem => (2, "%I"),
             Some((part, written)) => (part.len(), *written),
             None if next == 'D' => (1, "%d"),
@@ -74,6 +75,16 @@ fn pattern_of_picture(picture: &str) -> String {
     pattern
 }
 
+fn ends_with_hour(pattern: &str) -> bool {
+    pattern.rsplit_once('%').is_some_and(|(_, last)| last.starts_with(['H', 'I']))
+}
+
+/// Whether the text holds a number below 10,000 written with four digits.
+fn has_four_digits(text: &[u8], number: i16) -> bool {
+    let digits = [1000, 100, 10, 1].map(|place| b'0' + (number / place % 10) as u8);
+    text.windows(4).any(|window| window == digits)
+}
+
 impl DateFormat {
     /// Whether a date that starts with its year could be meant in this format, and so must not be read as ISO.
     pub(super) fn starts_with_year(&self) -> bool {
@@ -82,19 +93,38 @@ impl DateFormat {
 
     pub(super) fn read(&self, text: &[u8]) -> Option<Moment> {
         let (parts, taken) = BrokenDownTime::parse_prefix(self.pattern.as_bytes(), text).ok()?;
-        // `%Y` takes `24` for the year 24.
-        let date = parts.to_date().ok().filter(|date| date.year() >= 100)?;
+        let date = parts.to_date().ok().filter(|date| self.is_written_in_full(*date, text))?;
+        if parts.iana_time_zone().is_some() || (parts.second() == Some(59) && self.has_leap_second(&text[..taken])) {
+            return None;
+        }
         let days = days_from_date(i64::from(date.year()), date.month() as u32, date.day() as u32);
         let mut rest = Text(&text[taken..]);
-        let mut clock = match parts.hour() {
-            None => Clock::after_date(&mut rest)?,
-            Some(_) => {
+        let mut clock = match (parts.hour(), parts.minute(), parts.second(), parts.subsec_nanosecond()) {
+            (None, None, None, None) => Clock::after_date(&mut rest)?,
+            (_, _, second, fraction) => {
+                let unnamed_fraction = if second.is_some() && fraction.is_none() { rest.nanoseconds() } else { 0 };
                 let since_midnight = parts.to_time().ok()?.duration_since(jiff::civil::Time::midnight());
                 let nanos = since_midnight.as_secs() * NANOS_PER_SECOND + i64::from(since_midnight.subsec_nanos());
-                Clock { nanos: nanos + rest.nanoseconds(), offset_seconds: None }
+                Clock { nanos: nanos + unnamed_fraction, offset_seconds: None }
             }
         };
         clock.offset_seconds = clock.offset_seconds.or(parts.offset().map(|offset| offset.seconds()));
         rest.is_empty().then_some(Moment { days, clock })
+    }
+
+    /// jiff lets any number be short. So `%Y` would take `24` for the year 24, and `%Y%m%d` would guess at `2024111`.
+    fn is_written_in_full(&self, date: Date, text: &[u8]) -> bool {
+        let (year, month, day) = (date.year(), i16::from(date.month()), i16::from(date.day()));
+        (year >= 1000 || (year >= 1 && has_four_digits(text, year)))
+            && (!self.pattern.contains("%m%d") || has_four_digits(text, month * 100 + day))
+            && (!self.pattern.contains("%d%m") || has_four_digits(text, day * 100 + month))
+    }
+
+    /// jiff reads second 60 as 59 and does not tell, so each `60` is changed to see whether it is the second.
+    fn has_leap_second(&self, text: &[u8]) -> bool {
+        memchr::memmem::find_iter(text, b"60").any(|at| {
+            let changed = [&text[..at], b"58", &text[at + 2..]].concat();
+            BrokenDownTime::parse(self.pattern.as_bytes(), changed).is_ok_and(|parts| parts.second() == Some(58))
+        })
     }
 }

@@ -23,7 +23,7 @@ pub(crate) struct Clock {
 /// A date and time as it was written.
 #[derive(Clone, Copy)]
 pub(crate) struct Moment {
-    pub(super) days: i64,
+    pub(crate) days: i64,
     pub(crate) clock: Clock,
 }
 
@@ -79,23 +79,32 @@ impl Clock {
         self.nanos == 0
     }
 
+    pub(crate) fn is_end_of_day(&self) -> bool {
+        self.nanos == NANOS_PER_DAY
+    }
+
     fn micros(&self, digits: u8, rounding: &mut Rounding) -> Result<i64, Misfit> {
         Ok((rounding.round(i128::from(self.nanos), step(digits))? / 1000) as i64)
     }
 
-    pub(crate) fn to_time(self, digits: u8, rounding: &mut Rounding) -> Result<i64, Misfit> {
+    pub(crate) fn to_time(self, digits: u8, spelling: &Spelling, rounding: &mut Rounding) -> Result<i64, Misfit> {
+        let column_offset = spelling.timezone.as_ref().map_or(Some(0), fixed_offset);
         match self.offset_seconds {
-            None | Some(0) => self.micros(digits, rounding),
-            Some(_) => Err(Misfit::UnexpectedZone),
+            Some(offset) if Some(offset) != column_offset => Err(Misfit::UnexpectedZone),
+            _ => self.micros(digits, rounding),
         }
     }
 
     pub(crate) fn to_time_tz(self, digits: u8, spelling: &Spelling, rounding: &mut Rounding) -> Result<TimeTz, Misfit> {
-        // Without a date, only a zone that never changes its clocks has a known offset.
-        let fixed = || Some(spelling.timezone.as_ref()?.to_fixed_offset().ok()?.seconds());
+        let fixed = || fixed_offset(spelling.timezone.as_ref()?);
         let offset_seconds = self.offset_seconds.or_else(fixed).ok_or(Misfit::MissingZone)?;
         Ok(TimeTz { micros: self.micros(digits, rounding)?, offset_seconds })
     }
+}
+
+/// Without a date, only a zone that never changes its clocks has a known offset.
+fn fixed_offset(zone: &TimeZone) -> Option<i32> {
+    Some(zone.to_fixed_offset().ok()?.seconds())
 }
 
 /// `Z`, `UTC`, or `+H[H][[:]MM[:SS]]`, in seconds east.

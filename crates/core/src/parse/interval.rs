@@ -23,10 +23,17 @@ struct Sum {
 struct Count(i128);
 
 impl Count {
-    fn take(text: &mut Text<'_>) -> Option<Count> {
+    /// A count with one of `points` before its decimals. Only ISO has a comma there: `1,000 days` is not one day.
+    fn take(text: &mut Text<'_>, points: &[u8]) -> Option<Count> {
         text.attempt(|text| {
-            let sign = if text.minus() { -1 } else { 1 };
-            Some(Count(sign * (i128::from(text.number(1, 18)?) * SECOND + i128::from(text.nanoseconds()))))
+            let (sign, whole) = (if text.minus() { -1 } else { 1 }, text.number(1, 18)?);
+            let mut ahead = *text;
+            let decimals = ahead.one_of(points).map(|_| ahead.digits());
+            let fraction = if decimals.is_some() { text.nanoseconds() } else { 0 };
+            // The mark of digits past the ninth would not survive being multiplied up from hours.
+            let is_cut = decimals.unwrap_or_default().iter().skip(9).any(|digit| *digit != b'0');
+            let is_hours = ahead.spaces().one_of(b"hH").is_some();
+            (!(is_cut && is_hours)).then_some(Count(sign * (i128::from(whole) * SECOND + i128::from(fraction))))
         })
     }
 
@@ -95,7 +102,7 @@ fn iso(text: &mut Text<'_>) -> Option<Sum> {
     let (mut sum, mut in_time) = (Sum::default(), false);
     loop {
         in_time |= text.one_of(b"T").is_some();
-        let count = Count::take(text)?;
+        let count = Count::take(text, b".,")?;
         match (text.one_of(b"YMWDHS")?, in_time) {
             (b'Y', false) => sum.add(count, IntervalUnit::Year),
             (b'M', false) => sum.add(count, IntervalUnit::Month),
@@ -120,7 +127,7 @@ fn sql(text: &mut Text<'_>, from: IntervalUnit, to: IntervalUnit) -> Option<Sum>
     if let Some(nanos) = clock(text, from == IntervalUnit::Minute) {
         sum.nanos = nanos;
     } else {
-        let count = Count::take(text)?;
+        let count = Count::take(text, b".")?;
         if text.one_of(b"-").is_some() {
             sum.add(count, IntervalUnit::Year)?;
             sum.months += i128::from(text.number(1, 2).filter(|months| *months < 12)?);
@@ -153,7 +160,7 @@ fn words(text: &mut Text<'_>) -> Option<Sum> {
         if let Some(nanos) = signed_clock {
             sum.nanos = sum.nanos.checked_add(nanos)?;
         } else {
-            let (count, name) = (Count::take(text)?, text.spaces().letters());
+            let (count, name) = (Count::take(text, b".")?, text.spaces().letters());
             sum.add(count, IntervalUnit::ALL[NAMES.iter().position(|names| is_any_of(name, names))?])?;
         }
         text.one_of(b",");

@@ -11,6 +11,8 @@ use crate::print;
 /// PostgreSQL's bounds for a `NUMERIC` without precision, the widest type there is.
 const MAX_WHOLE_DIGITS: i64 = 131_072;
 const MAX_DECIMALS: i64 = 16_383;
+/// Far past the range of every type, so a larger exponent can be read as this one.
+const MAX_EXPONENT: i64 = 1 << 40;
 
 /// A finite number: its digits times ten to its exponent. Reusing one saves allocating.
 #[derive(Clone, Debug, Default)]
@@ -48,7 +50,8 @@ impl Number {
         self.digits.extend_from_slice(decimals);
         self.exponent = -(decimals.len() as i64);
         if text.one_of(b"eE").is_some() {
-            let (negative, exponent) = (text.minus(), text.number(1, 9)?);
+            let (negative, digits) = (text.minus(), Some(text.digits()).filter(|digits| !digits.is_empty())?);
+            let exponent = digits.iter().fold(0, |sum, digit| (sum * 10 + i64::from(digit - b'0')).min(MAX_EXPONENT));
             self.exponent += if negative { -exponent } else { exponent };
         }
         let is_whole = text.is_empty() && !self.digits.is_empty();
@@ -56,14 +59,16 @@ impl Number {
         is_whole.then_some(())
     }
 
-    /// Groups have three digits, or two before the last as in India, so that `1,5` is never read as 15.
+    /// Groups have three digits, or two before the last as in India, and the first does not start with zero.
+    /// So the decimals of `1,5`, `0,125` and `1234,567` are never read as a group.
     fn read_groups(&mut self, text: &mut Text<'_>, mark: &[u8]) -> Option<()> {
+        let starts_well = matches!(self.digits[..], [b'1'..=b'9', ..]) && self.digits.len() <= 3;
         let mut last_group = 3;
         while let Some(rest) = text.0.strip_prefix(mark) {
             text.0 = rest;
             let group = text.digits();
             last_group = group.len();
-            if self.digits.is_empty() || !(2..=3).contains(&last_group) {
+            if !starts_well || !(2..=3).contains(&last_group) {
                 return None;
             }
             self.digits.extend_from_slice(group);

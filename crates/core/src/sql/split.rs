@@ -46,7 +46,7 @@ pub fn split_statements(script: &str) -> Result<Vec<Statement>, SyntaxError> {
 
 /// Only there does `BEGIN` open a block that `END` closes.
 fn defines_routine(tokens: &[Token<'_>]) -> bool {
-    let mut words = tokens.iter().filter(|token| !token.is_any(&["OR", "REPLACE"]));
+    let mut words = tokens.iter().take(4).filter(|token| !token.is_any(&["OR", "REPLACE"]));
     words.next().is_some_and(|first| first.is("CREATE"))
         && words.next().is_some_and(|second| second.is_any(&["FUNCTION", "PROCEDURE"]))
 }

@@ -47,7 +47,6 @@ pub(super) fn tokens(sql: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
     if sql.contains('\0') {
         return Err(SyntaxError("SQL cannot hold a NUL character".into()));
     }
-    let is_in_word = |c: char| c.is_alphanumeric() || c == '_' || c == '$';
     let (mut tokens, mut start) = (Vec::new(), 0);
     while let Some(first) = sql[start..].chars().next() {
         let rest = &sql[start..];
@@ -63,6 +62,7 @@ pub(super) fn tokens(sql: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
             _ if let Some(tag) = dollar_tag(rest) => {
                 (Some(Kind::Literal), rest[tag.len()..].find(tag).map(|body| body + 2 * tag.len()))
             }
+            _ if opens_procedure(&tokens, rest) => (Some(Kind::Literal), procedure_len(rest.as_bytes())),
             _ if is_in_word(first) => (Some(Kind::Word), Some(rest.find(|c| !is_in_word(c)).unwrap_or(rest.len()))),
             _ => (Some(Kind::Symbol), Some(first.len_utf8())),
         };
@@ -71,13 +71,33 @@ pub(super) fn tokens(sql: &str) -> Result<Vec<Token<'_>>, SyntaxError> {
             let line = sql[..start].matches('\n').count() + 1;
             return Err(SyntaxError(format!("the {what} that opens on line {line} never closes")));
         };
-        // A Netezza procedure's body is in another language, and ends only at its closing word.
-        let body = rest[..len].eq_ignore_ascii_case("BEGIN_PROC").then(|| rest.to_ascii_uppercase().find("END_PROC"));
-        let (kind, len) = body.flatten().map_or((kind, len), |end| (Some(Kind::Literal), end + "END_PROC".len()));
         tokens.extend(kind.map(|kind| Token { kind, text: &rest[..len], start }));
         start += len;
     }
     Ok(tokens)
+}
+
+fn is_in_word(c: char) -> bool {
+    c.is_alphanumeric() || c == '_' || c == '$'
+}
+
+/// A Netezza procedure's body is in another language, and ends only at its closing word.
+fn opens_procedure(before: &[Token<'_>], text: &str) -> bool {
+    const OPENING: &str = "BEGIN_PROC";
+    let is_opening = |(word, rest): (&str, &str)| word.eq_ignore_ascii_case(OPENING) && !rest.starts_with(is_in_word);
+    // The language is named at most four words earlier, as in `NZPLSQL EXECUTE AS OWNER AS`.
+    text.split_at_checked(OPENING.len()).is_some_and(is_opening)
+        && before.iter().rev().take(5).any(|token| token.is("NZPLSQL"))
+}
+
+fn procedure_len(text: &[u8]) -> Option<usize> {
+    const CLOSING: &[u8] = b"END_PROC";
+    let is_edge = |at: usize| text.get(at).is_none_or(|byte| !is_in_word(char::from(*byte)));
+    let closes = |at: &usize| text[*at..].get(..CLOSING.len()).is_some_and(|word| word.eq_ignore_ascii_case(CLOSING));
+    (1..text.len())
+        .filter(closes)
+        .find(|at| is_edge(at - 1) && is_edge(at + CLOSING.len()))
+        .map(|at| at + CLOSING.len())
 }
 
 fn quoted_len(text: &[u8], backslash_escapes: bool) -> Option<usize> {
