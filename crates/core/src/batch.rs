@@ -259,6 +259,38 @@ impl Batch {
         self.rejected.push(false);
     }
 
+    /// Gives a batch that was just reset the text that its records come from, so that a reject has its own bytes.
+    ///
+    /// # Panics
+    /// If the batch holds any bytes yet, or the text passes 2 GiB.
+    pub fn set_source(&mut self, text: &[u8]) {
+        assert!(self.bytes.is_empty() && text.len() < i32::MAX as usize, "the source comes first, and is under 2 GiB");
+        self.bytes.extend_from_slice(text);
+    }
+
+    /// Like [`push`](Batch::push), for a text column and a value that stands in the [source](Batch::set_source).
+    #[inline]
+    pub fn push_from_source(&mut self, column: usize, value: Range<usize>) {
+        self.columns[column].spans.push(Span::new(value.start, value.end));
+    }
+
+    /// Like [`end_row`](Batch::end_row), for a row from this record of the [source](Batch::set_source).
+    #[inline]
+    pub fn end_record(&mut self, line: u64, record: Range<usize>) {
+        self.origins.push(Origin { line, raw: Span::new(record.start, record.end) });
+        self.rejected.push(false);
+    }
+
+    /// Rejects a record of the [source](Batch::set_source), for which no cell was pushed.
+    pub fn reject_record(&mut self, line: u64, record: Range<usize>, fault: Fault) {
+        self.rejects.push(Reject { line, row: None, column: None, fault, raw: Span::new(record.start, record.end) });
+    }
+
+    /// Counts a record that holds no row.
+    pub fn skip_record(&mut self) {
+        self.skipped += 1;
+    }
+
     /// Adds a whole row.
     ///
     /// # Panics

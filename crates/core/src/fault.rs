@@ -14,6 +14,16 @@ pub enum Fault {
     UnnamedField { field: usize },
     #[error("record holds only delimiters, so it may be a row of NULLs or padding")]
     OnlyDelimiters,
+    #[error("record is not one JSON object: at its byte {offset}, expected {expected}")]
+    NotJson { offset: usize, expected: &'static str },
+    #[error("record nests more than {max} levels deep")]
+    TooDeep { max: usize },
+    #[error("record has more than {max} keys")]
+    TooManyKeys { max: usize },
+    #[error("key {key:?} names no column that is loaded")]
+    UnknownKey { key: String },
+    #[error("key {key:?} names a column that the record has already filled")]
+    RepeatedKey { key: String },
     #[error("value is NULL, column is NOT NULL")]
     Null,
     #[error("value is {found} {unit}, column holds {max}")]

@@ -64,12 +64,29 @@ impl TypeInference {
     pub fn observe(&mut self, column: &ColumnValues<'_>, rows: impl Iterator<Item = usize>, spelling: &Spelling) {
         for row in rows {
             if let Value::Text(text) = column.value(row) {
-                self.max_bytes = self.max_bytes.max(text.len());
-                if self.shape != Shape::Text {
-                    let shape = self.shape_of(text.trim_ascii(), spelling);
-                    self.widen(shape);
-                }
+                self.observe_value(text, spelling);
             }
+        }
+    }
+
+    /// Takes in one value.
+    #[inline]
+    pub fn observe_value(&mut self, text: &[u8], spelling: &Spelling) {
+        self.max_bytes = self.max_bytes.max(text.len());
+        if self.shape != Shape::Text {
+            let shape = self.shape_of(text.trim_ascii(), spelling);
+            self.widen(shape);
+        }
+    }
+
+    /// Takes in a value that its format marks as a string, as JSON does. It may be a date, a time or a UUID, for which
+    /// such formats have nothing else, but is never blank, a boolean or a finite number.
+    pub fn observe_string(&mut self, text: &[u8], spelling: &Spelling) {
+        self.observe_value(text, spelling);
+        let is_finite = !matches!(text, b"NaN" | b"Infinity" | b"-Infinity");
+        let is_padded = text.trim_ascii().len() < text.len();
+        if text.is_empty() || is_padded || self.shape == Shape::Boolean || (self.shape == Shape::Number && is_finite) {
+            self.shape = Shape::Text;
         }
     }
 

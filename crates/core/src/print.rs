@@ -1,5 +1,7 @@
 //! Values as text. Every form here parses back to the value it came from.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
+
 use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND, date_from_days};
 use crate::{INFINITY, Interval, NEGATIVE_INFINITY, Value};
 
@@ -8,15 +10,25 @@ use crate::{INFINITY, Interval, NEGATIVE_INFINITY, Value};
 pub struct Style {
     /// False, then true.
     pub booleans: [&'static str; 2],
-    /// What comes before the hex digits of a binary value.
-    pub binary_prefix: &'static str,
+    /// How binary values are written.
+    pub binaries: BinaryStyle,
     /// How intervals are written.
     pub intervals: IntervalStyle,
 }
 
 impl Style {
     /// The style of the files that we write, which PostgreSQL reads too.
-    pub const ISO: Style = Style { booleans: ["false", "true"], binary_prefix: "\\x", intervals: IntervalStyle::Iso };
+    pub const ISO: Style =
+        Style { booleans: ["false", "true"], binaries: BinaryStyle::Hex("\\x"), intervals: IntervalStyle::Iso };
+}
+
+/// How a binary value is written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum BinaryStyle {
+    /// As hex digits, after this prefix.
+    Hex(&'static str),
+    /// In base64, as Hive reads it. We do not parse this form.
+    Base64,
 }
 
 /// How an interval is written.
@@ -41,10 +53,7 @@ pub fn value(value: Value<'_>, style: &Style, out: &mut Vec<u8>) {
         Value::Float64(value) => float(value, out),
         Value::Decimal { unscaled, scale } => decimal(unscaled, usize::from(scale), out),
         Value::WideDecimal(text) | Value::Text(text) => out.extend_from_slice(text),
-        Value::Binary(bytes) => {
-            out.extend_from_slice(style.binary_prefix.as_bytes());
-            hex_digits(bytes, out);
-        }
+        Value::Binary(bytes) => binary(bytes, style.binaries, out),
         Value::Date(INFINITY) | Value::Timestamp(INFINITY) | Value::TimestampTz(INFINITY) => {
             out.extend_from_slice(b"infinity");
         }
@@ -141,6 +150,22 @@ pub fn scaled_digits(digits: &[u8], scale: usize, out: &mut Vec<u8>) {
         out.push(b'.');
         out.resize(out.len() + scale - fraction.len(), b'0');
         out.extend_from_slice(fraction);
+    }
+}
+
+fn binary(bytes: &[u8], style: BinaryStyle, out: &mut Vec<u8>) {
+    match style {
+        BinaryStyle::Hex(prefix) => {
+            out.extend_from_slice(prefix.as_bytes());
+            hex_digits(bytes, out);
+        }
+        BinaryStyle::Base64 => {
+            let start = out.len();
+            out.resize(start + 4 * bytes.len().div_ceil(3), 0);
+            BASE64_STANDARD
+                .encode_slice(bytes, &mut out[start..])
+                .expect("there is room for four letters in three bytes");
+        }
     }
 }
 

@@ -3,7 +3,7 @@
 use wide::u8x16;
 
 use crate::batch::{Kind, Span};
-use crate::print::{self, Style, append_prefix};
+use crate::print::{self, BinaryStyle, Style, append_prefix};
 use crate::{ColumnValues, Encode, Rows};
 
 /// How a text value is kept apart from the syntax around it.
@@ -151,12 +151,13 @@ impl TextEncoder {
     }
 
     fn route(&self, column: &ColumnValues<'_>) -> Route {
-        let prefix = self.dialect.style.binary_prefix;
+        let binaries_are_alphanumeric = match self.dialect.style.binaries {
+            BinaryStyle::Hex(prefix) => !prefix.is_empty() && prefix.bytes().all(|byte| byte.is_ascii_alphanumeric()),
+            BinaryStyle::Base64 => false,
+        };
         match column.kind {
             Kind::Text => Route::Text,
-            Kind::Binary if prefix.is_empty() || !prefix.bytes().all(|byte| byte.is_ascii_alphanumeric()) => {
-                Route::PrintAsText
-            }
+            Kind::Binary if !binaries_are_alphanumeric => Route::PrintAsText,
             _ if self.values_clash => Route::PrintAsText,
             _ if column.plain && self.dialect.keep_spelling => Route::Copy,
             _ => Route::Print,

@@ -5,6 +5,9 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::TableName;
+use crate::calendar::{MICROS_PER_DAY, days_from_date};
+
+const REFORM_DAYS: RangeInclusive<i64> = days_from_date(1582, 10, 5)..=days_from_date(1582, 10, 14);
 
 /// A column's type, in terms that all three databases share.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -227,6 +230,8 @@ pub struct Limits {
     pub dates: RangeInclusive<i64>,
     /// The timestamps it holds, in microseconds since 2000-01-01.
     pub timestamps: RangeInclusive<i64>,
+    /// Whether it has the days from 1582-10-05 to 1582-10-14, which Java's old calendar leaves out.
+    pub reform_days: bool,
     /// The largest offset of a time with zone, either way.
     pub max_offset_seconds: i32,
     /// Whether dates may be infinite.
@@ -251,6 +256,7 @@ impl Limits {
         min_integer: i64::MIN,
         dates: -i64::MAX + 1..=i64::MAX - 1,
         timestamps: -i64::MAX + 1..=i64::MAX - 1,
+        reform_days: true,
         max_offset_seconds: 24 * 3600 - 1,
         infinite_dates: true,
         infinite_timestamps: true,
@@ -260,4 +266,15 @@ impl Limits {
         nul_in_text: true,
         interval_days: true,
     };
+
+    #[inline]
+    pub(crate) fn holds_date(&self, days: i64) -> bool {
+        self.dates.contains(&days) && (self.reform_days || !REFORM_DAYS.contains(&days))
+    }
+
+    #[inline]
+    pub(crate) fn holds_timestamp(&self, micros: i64) -> bool {
+        self.timestamps.contains(&micros)
+            && (self.reform_days || !REFORM_DAYS.contains(&micros.div_euclid(MICROS_PER_DAY)))
+    }
 }

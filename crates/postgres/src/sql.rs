@@ -20,6 +20,7 @@ const FIRST_DAY: i64 = days_from_date(-4713, 11, 24);
 pub const LIMITS: Limits = Limits {
     dates: FIRST_DAY..=days_from_date(5_874_897, 12, 31),
     timestamps: FIRST_DAY * MICROS_PER_DAY..=days_from_date(294_277, 1, 1) * MICROS_PER_DAY - 1,
+    reform_days: true,
     max_offset_seconds: 16 * 3600 - 1,
     nul_in_text: false,
     ..Limits::NONE

@@ -21,6 +21,10 @@ pub enum Error {
     Changed { name: String },
     #[error("{name}: this is {kind}, not delimited text that can be read")]
     NotText { name: String, kind: &'static str },
+    #[error("{name}: cannot be read as Parquet: {reason}")]
+    NotParquet { name: String, reason: String },
+    #[error("column {name:?}: {reason}")]
+    Column { name: String, reason: String },
     #[error("{name}, line {line}: record is over {} MiB; a quote may be missing", crate::MAX_RECORD_BYTES >> 20)]
     RecordTooLong { name: String, line: u64 },
     #[error("{name}: already exists")]

@@ -22,6 +22,7 @@
 
 mod compress;
 mod error;
+pub mod format;
 mod input;
 mod output;
 mod place;

@@ -151,7 +151,7 @@ impl Converter {
                 Some(days) => within(limits.infinite_dates, days),
                 None => {
                     let days = Moment::read(text, spelling)?.to_date(spelling, rounding)?;
-                    within(limits.dates.contains(&days), days)
+                    within(limits.holds_date(days), days)
                 }
             },
             Type::Time { digits } => {
@@ -171,7 +171,7 @@ impl Converter {
                     Type::Timestamp { .. } => moment.to_timestamp(digits, spelling, rounding)?,
                     _ => moment.to_instant(digits, spelling, rounding)?,
                 };
-                within(limits.timestamps.contains(&micros), micros)
+                within(limits.holds_timestamp(micros), micros)
             }
             Type::Interval { from, to, digits } => {
                 let value = interval::read(text, (from, to), digits, rounding)?;

@@ -98,7 +98,6 @@ impl Pass<'_> {
         let spelling = &self.target.spelling;
         let point_is_plain = !spelling.decimal_comma && spelling.thousands != Some('.');
         let dates_are_iso = spelling.date_format.is_none();
-        let (dates, timestamps) = (limits.dates.clone(), limits.timestamps.clone());
         self.out.plain = true;
         match self.target.column.ty {
             Type::Boolean => {
@@ -117,7 +116,7 @@ impl Pass<'_> {
             Type::Float32 if point_is_plain => self.parse_each(float::<f32>),
             Type::Float64 if point_is_plain => self.parse_each(float::<f64>),
             Type::Date if dates_are_iso => {
-                self.parse_each(|field| plain::date(field).filter(|days| dates.contains(days)).map(i128::from));
+                self.parse_each(|field| plain::date(field).filter(|days| limits.holds_date(*days)).map(i128::from));
             }
             Type::Time { digits } => self.parse_each(|field| plain::time(field, digits).map(i128::from)),
             ref ty @ (Type::Timestamp { digits } | Type::TimestampTz { digits }) if dates_are_iso => {
@@ -125,7 +124,7 @@ impl Pass<'_> {
                 self.parse_each(|field| {
                     let found = plain::timestamp(field, digits)?;
                     all_plain &= found.is_plain;
-                    (found.has_offset == needs_offset && timestamps.contains(&found.micros))
+                    (found.has_offset == needs_offset && limits.holds_timestamp(found.micros))
                         .then_some(found.micros.into())
                 });
                 self.out.plain = all_plain;
@@ -155,12 +154,12 @@ impl Pass<'_> {
                 self.keep_each(|unscaled| unscaled.unsigned_abs() < POWERS_OF_TEN[usize::from(precision)]);
             }
             Type::Binary { max_bytes, .. } => self.spans(|span| max_bytes.is_none_or(|max| span.len() <= max as usize)),
-            Type::Date => self.keep_each(|days| limits.dates.contains(&(days as i64))),
+            Type::Date => self.keep_each(|days| limits.holds_date(days as i64)),
             Type::Time { digits } => {
                 self.keep_each(|micros| (0..MICROS_PER_DAY).contains(&(micros as i64)) && has_digits(micros, digits));
             }
             Type::Timestamp { digits } | Type::TimestampTz { digits } => {
-                self.keep_each(|micros| limits.timestamps.contains(&(micros as i64)) && has_digits(micros, digits));
+                self.keep_each(|micros| limits.holds_timestamp(micros as i64) && has_digits(micros, digits));
             }
             _ => self.spans(|_| false),
         }

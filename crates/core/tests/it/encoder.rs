@@ -1,6 +1,6 @@
 //! The bytes that each quoting writes.
 
-use bulkwire_core::print::Style;
+use bulkwire_core::print::{BinaryStyle, Style};
 use bulkwire_core::{Batch, Encode, Quoting, TextDialect, TextEncoder, Type, Value};
 
 fn dialect(quoting: Quoting, null: &str) -> TextDialect {
@@ -53,7 +53,7 @@ fn other_values_are_quoted_only_where_they_clash() {
     let values = [Value::Integer(1), Value::Integer(-1), Value::Integer(0), Value::Null];
     assert_eq!(encoded(clashing, &Type::BIGINT, &values), "1-\"-1\"-\"0\"-0\n");
 
-    let bare_hex = TextDialect { style: Style { binary_prefix: "", ..Style::ISO }, ..TextDialect::csv() };
+    let bare_hex = TextDialect { style: Style { binaries: BinaryStyle::Hex(""), ..Style::ISO }, ..TextDialect::csv() };
     let binary = Type::Binary { max_bytes: None, padded: false };
     assert_eq!(encoded(bare_hex, &binary, &[Value::Binary(b""), Value::Null, Value::Binary(b"a")]), "\"\",,61\n");
 }

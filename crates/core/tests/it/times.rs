@@ -62,6 +62,7 @@ fn dates_and_times_keep_to_the_database_s_limits() {
     let limits = Limits {
         dates: first..=last,
         timestamps: first * MICROS_PER_DAY..=last * MICROS_PER_DAY,
+        reform_days: true,
         max_offset_seconds: 13 * 3600,
         infinite_dates: false,
         infinite_timestamps: false,

@@ -26,6 +26,11 @@ pub(crate) fn hint_for(fault: &Fault, is_file: bool) -> Option<&'static str> {
             "--date-format reads other forms of dates, and --null names the text that means NULL"
         }
         Fault::Invalid { .. } => "if that text means NULL, say so with --null or --column-null",
+        Fault::UnknownKey { .. } => {
+            "--map KEY=COLUMN says which column a key fills, and --ignore-extra-columns leaves out the rest"
+        }
+        Fault::NotJson { .. } => "JSON Lines has one whole object on each line",
+        Fault::TooDeep { .. } | Fault::TooManyKeys { .. } | Fault::RepeatedKey { .. } => return None,
         Fault::UnnamedField { .. } | Fault::Null | Fault::OutOfRange { .. } => return None,
     })
 }

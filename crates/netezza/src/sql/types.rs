@@ -23,6 +23,7 @@ pub const LIMITS: Limits = Limits {
     min_integer: i64::MIN,
     dates: FIRST_DAY..=LAST_DAY,
     timestamps: FIRST_DAY * MICROS_PER_DAY..=(LAST_DAY + 1) * MICROS_PER_DAY - 1,
+    reform_days: true,
     max_offset_seconds: 13 * 3600,
     infinite_dates: false,
     infinite_timestamps: false,

@@ -1,6 +1,7 @@
 //! Files in scratch folders, read and written through the crate's public items.
 
 mod chunks;
+mod formats;
 mod inputs;
 mod outputs;
 mod unpacking;

@@ -1,6 +1,6 @@
 //! A COPY statement, and the encoder that matches it.
 
-use bulkwire_core::print::{IntervalStyle, Style};
+use bulkwire_core::print::{BinaryStyle, IntervalStyle, Style};
 use bulkwire_core::{Column, Encode, IntervalUnit, Quoting, TableName, TextDialect, TextEncoder, Type};
 
 use super::native::{self, Layout, NativeEncoder};
@@ -9,7 +9,8 @@ use super::{CopyMethod, CopyOptions, PlanError, WireCompression, WireDialect, Wi
 use crate::sql::{self, quote_identifier, quote_literal};
 
 /// How Vertica reads values that are not strings.
-pub(super) const STYLE: Style = Style { booleans: ["f", "t"], binary_prefix: "0x", intervals: IntervalStyle::Sql };
+pub(super) const STYLE: Style =
+    Style { booleans: ["f", "t"], binaries: BinaryStyle::Hex("0x"), intervals: IntervalStyle::Sql };
 
 const MAX_COLUMNS: usize = 9_800;
 

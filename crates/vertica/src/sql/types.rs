@@ -16,6 +16,7 @@ pub const LIMITS: Limits = Limits {
     min_integer: -i64::MAX,
     dates: days_from_date(-290_277, 1, 1)..=i64::MAX / MICROS_PER_DAY,
     timestamps: -i64::MAX + 1..=i64::MAX - 1,
+    reform_days: true,
     max_offset_seconds: 14 * 3600,
     infinite_dates: false,
     infinite_timestamps: true,

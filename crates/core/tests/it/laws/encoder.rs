@@ -2,7 +2,7 @@
 
 use arbitrary::Unstructured;
 use bulkwire_core::csv::{Dialect, Layout};
-use bulkwire_core::print::{self, Style};
+use bulkwire_core::print::{self, BinaryStyle, Style};
 use bulkwire_core::{Checker, Cursor, Encode, Limits, Quoting, TextDialect, TextEncoder, Value};
 
 use super::scanner::{Outcome, decode};
@@ -29,7 +29,7 @@ fn any_dialect(source: &mut Unstructured<'_>) -> TextDialect {
         delimiter: pick(source, b",|\t\0-: "),
         null: pick(source, &nulls[..allowed]),
         quoting,
-        style: Style { binary_prefix: pick(source, &["\\x", "0x", ""]), ..Style::ISO },
+        style: Style { binaries: BinaryStyle::Hex(pick(source, &["\\x", "0x", ""])), ..Style::ISO },
         keep_spelling: pick(source, &[false, true]),
         line_numbers: pick(source, &[false, true]),
         mark_empty_rows: false,

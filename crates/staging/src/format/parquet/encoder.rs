@@ -1,0 +1,60 @@
+//! Rows as frames.
+
+use bulkwire_core::{Encode, Rows, Value};
+use parquet::basic::Type as Physical;
+
+use super::frame::{self, put_bytes};
+use super::{EPOCH_DAYS, EPOCH_MICROS, decimal};
+
+/// Writes each batch as a frame for a [`Writer`](super::Writer). Made by [`Schema::encoder`](super::Schema::encoder).
+#[derive(Clone, Debug)]
+pub struct Encoder {
+    /// Each column's physical type and width.
+    stored: Vec<(Physical, usize)>,
+    kept: Vec<usize>,
+}
+
+impl Encoder {
+    pub(super) fn new(stored: Vec<(Physical, usize)>) -> Encoder {
+        Encoder { stored, kept: Vec::new() }
+    }
+}
+
+impl Encode for Encoder {
+    fn encode(&mut self, rows: &Rows<'_>, out: &mut Vec<u8>) {
+        self.kept.clear();
+        self.kept.extend(rows.kept());
+        if self.kept.is_empty() {
+            return;
+        }
+        frame::write(self.kept.len(), self.stored.len(), out, |index, out| {
+            let (column, (physical, width), presence) = (rows.column(index), self.stored[index], out.len());
+            out.resize(presence + self.kept.len(), 1);
+            let integer = |number: i64, out: &mut Vec<u8>| match physical {
+                Physical::INT32 => out.extend((number as i32).to_le_bytes()),
+                _ => out.extend(number.to_le_bytes()),
+            };
+            for (at, row) in self.kept.iter().enumerate() {
+                match column.value(*row) {
+                    Value::Null => out[presence + at] = 0,
+                    Value::Boolean(value) => out.push(value.into()),
+                    Value::Integer(number) | Value::Time(number) => integer(number, out),
+                    Value::Float32(number) => out.extend(number.to_le_bytes()),
+                    Value::Float64(number) => out.extend(number.to_le_bytes()),
+                    Value::Decimal { unscaled, .. } if width == 0 => integer(unscaled as i64, out),
+                    Value::Decimal { unscaled, .. } => put_bytes(&unscaled.to_be_bytes()[16 - width..], out),
+                    Value::WideDecimal(text) => {
+                        put_bytes(&[0; 32][..width], out);
+                        let start = out.len() - width;
+                        decimal::from_text(text, &mut out[start..]);
+                    }
+                    Value::Text(bytes) | Value::Binary(bytes) => put_bytes(bytes, out),
+                    Value::Date(days) => integer(days - EPOCH_DAYS, out),
+                    Value::Timestamp(micros) | Value::TimestampTz(micros) => integer(micros - EPOCH_MICROS, out),
+                    Value::Uuid(uuid) => put_bytes(&uuid.to_be_bytes(), out),
+                    Value::TimeTz(_) | Value::Interval(_) => unreachable!("the check has made them text"),
+                }
+            }
+        });
+    }
+}

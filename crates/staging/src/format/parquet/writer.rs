@@ -1,0 +1,218 @@
+//! Frames as the row groups of a file.
+
+use std::collections::VecDeque;
+use std::num::NonZeroUsize;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::thread::{self, JoinHandle};
+
+use bytes::Bytes;
+use parquet::basic::{Compression as Stored, GzipLevel, ZstdLevel};
+use parquet::column::writer::{ColumnCloseResult, ColumnWriter, ColumnWriterImpl, get_column_writer};
+use parquet::data_type::{ByteArray, DataType};
+use parquet::errors::{ParquetError, Result};
+use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterPropertiesPtr};
+use parquet::file::writer::{SerializedFileWriter, SerializedPageWriter, TrackedWrite};
+use parquet::schema::types::ColumnDescPtr;
+
+use super::Schema;
+use super::frame::{Frame, Values};
+use crate::{Compression, Error};
+
+/// The size of a row group before it is encoded. Up to three are held at once.
+const GROUP_BYTES: usize = 32 << 20;
+/// A column with more distinct values than fit in this is faster and no larger without a dictionary.
+const MAX_DICTIONARY_BYTES: usize = 256 << 10;
+
+/// How a file's pages are compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Codec {
+    /// Not at all.
+    None,
+    /// With Snappy, which every reader has.
+    Snappy,
+    /// With gzip or zstd, at one of its [`levels`](Compression::levels).
+    Leveled(Compression, u32),
+}
+
+/// Makes the bytes of one file. Row groups are encoded on other threads, a column on each, while the next one fills.
+///
+/// Dropping it abandons the file; those threads end with their row group.
+pub struct Writer {
+    file: SerializedFileWriter<Vec<u8>>,
+    threads: usize,
+    filling: Vec<u8>,
+    encoding: VecDeque<JoinHandle<Result<Group>>>,
+}
+
+struct Group {
+    columns: Vec<(Bytes, ColumnCloseResult)>,
+    /// The buffer that held its frames, to be filled again.
+    spent: Vec<u8>,
+}
+
+impl Writer {
+    /// Starts a file.
+    pub fn new(schema: &Schema, codec: Codec, threads: NonZeroUsize) -> Result<Writer, Error> {
+        let compression = match codec {
+            Codec::None => Ok(Stored::UNCOMPRESSED),
+            Codec::Snappy => Ok(Stored::SNAPPY),
+            Codec::Leveled(Compression::Gzip, level) => GzipLevel::try_new(level).map(Stored::GZIP),
+            Codec::Leveled(Compression::Zstd, level) => ZstdLevel::try_new(level as i32).map(Stored::ZSTD),
+        };
+        // Page indexes are left out, because they would be held in memory until the file ends.
+        let properties = WriterProperties::builder()
+            .set_compression(compression.map_err(failed)?)
+            .set_dictionary_page_size_limit(MAX_DICTIONARY_BYTES)
+            .set_statistics_enabled(EnabledStatistics::Chunk)
+            .set_offset_index_disabled(true);
+        let file = SerializedFileWriter::new(Vec::new(), schema.root.clone(), Arc::new(properties.build()));
+        Ok(Writer {
+            file: file.map_err(failed)?,
+            threads: threads.get(),
+            filling: Vec::new(),
+            encoding: VecDeque::new(),
+        })
+    }
+
+    /// Takes whole frames from the schema's encoders, and returns the file's next bytes: most often none.
+    pub fn write(&mut self, frames: &[u8]) -> Result<Vec<u8>, Error> {
+        if self.filling.len() + frames.len() > GROUP_BYTES {
+            self.start_group().map_err(failed)?;
+        }
+        self.filling.extend_from_slice(frames);
+        Ok(std::mem::take(self.file.inner_mut()))
+    }
+
+    /// The rest of the file.
+    pub fn finish(mut self) -> Result<Vec<u8>, Error> {
+        self.start_group().map_err(failed)?;
+        while !self.encoding.is_empty() {
+            self.append_oldest().map_err(failed)?;
+        }
+        self.file.into_inner().map_err(failed)
+    }
+
+    fn start_group(&mut self) -> Result<()> {
+        if self.filling.is_empty() {
+            return Ok(());
+        }
+        // A second group keeps the cores busy while the first waits for its heaviest column.
+        let spare = if self.encoding.len() == self.threads.min(2) { self.append_oldest()? } else { Vec::new() };
+        let frames = std::mem::replace(&mut self.filling, spare);
+        let (columns, properties) = (self.file.schema_descr().columns().to_vec(), self.file.properties().clone());
+        let threads = self.threads;
+        self.encoding.push_back(named_thread().spawn(move || encode_group(frames, &columns, &properties, threads))?);
+        Ok(())
+    }
+
+    /// Waits for the oldest group, adds it to the file, and returns its empty buffer.
+    fn append_oldest(&mut self) -> Result<Vec<u8>> {
+        let Some(thread) = self.encoding.pop_front() else { return Ok(Vec::new()) };
+        let Group { columns, mut spent } = thread.join().map_err(thread_died)??;
+        let mut group = self.file.next_row_group()?;
+        for (pages, column) in columns {
+            group.append_column(&pages, column)?;
+        }
+        group.close()?;
+        spent.clear();
+        Ok(spent)
+    }
+}
+
+pub(super) fn failed(error: ParquetError) -> Error {
+    Error::Io { name: "writing Parquet".into(), source: std::io::Error::other(error) }
+}
+
+fn named_thread() -> thread::Builder {
+    thread::Builder::new().name("bulkwire-parquet".into())
+}
+
+fn thread_died<T>(_: T) -> ParquetError {
+    ParquetError::General("a thread ended unexpectedly".into())
+}
+
+fn encode_group(
+    bytes: Vec<u8>,
+    columns: &[ColumnDescPtr],
+    properties: &WriterPropertiesPtr,
+    threads: usize,
+) -> Result<Group> {
+    let mut rest = &bytes[..];
+    let frames: Vec<_> =
+        std::iter::from_fn(|| (!rest.is_empty()).then(|| Frame::take(&mut rest, columns.len()))).collect();
+    let next = AtomicUsize::new(0);
+    let work = || {
+        let turns =
+            std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|at| *at < columns.len());
+        turns.map(|at| Ok((at, encode_column(&frames, at, &columns[at], properties)?))).collect::<Result<Vec<_>>>()
+    };
+    let mut encoded = thread::scope(|scope| {
+        let helpers: Vec<_> =
+            (1..threads.min(columns.len())).map(|_| named_thread().spawn_scoped(scope, work)).collect();
+        let mut encoded = work()?;
+        for helper in helpers {
+            encoded.extend(helper?.join().map_err(thread_died)??);
+        }
+        Ok::<_, ParquetError>(encoded)
+    })?;
+    encoded.sort_by_key(|(at, _)| *at);
+    Ok(Group { columns: encoded.into_iter().map(|(_, column)| column).collect(), spent: bytes })
+}
+
+fn encode_column(
+    frames: &[Frame<'_>],
+    index: usize,
+    column: &ColumnDescPtr,
+    properties: &WriterPropertiesPtr,
+) -> Result<(Bytes, ColumnCloseResult)> {
+    let mut pages = TrackedWrite::new(Vec::new());
+    let mut writer =
+        get_column_writer(column.clone(), properties.clone(), Box::new(SerializedPageWriter::new(&mut pages)));
+    let parts = frames.iter().map(|frame| frame.column(index));
+    match &mut writer {
+        ColumnWriter::BoolColumnWriter(writer) => write(writer, parts, |values| fixed(values, |[byte]| byte != 0)),
+        ColumnWriter::Int32ColumnWriter(writer) => write(writer, parts, |values| fixed(values, i32::from_le_bytes)),
+        ColumnWriter::Int64ColumnWriter(writer) => write(writer, parts, |values| fixed(values, i64::from_le_bytes)),
+        ColumnWriter::FloatColumnWriter(writer) => write(writer, parts, |values| fixed(values, f32::from_le_bytes)),
+        ColumnWriter::DoubleColumnWriter(writer) => write(writer, parts, |values| fixed(values, f64::from_le_bytes)),
+        ColumnWriter::ByteArrayColumnWriter(writer) => write(writer, parts, byte_arrays),
+        ColumnWriter::FixedLenByteArrayColumnWriter(writer) => {
+            write(writer, parts, |values| byte_arrays(values).map(Into::into))
+        }
+        ColumnWriter::Int96ColumnWriter(_) => unreachable!("no schema of ours has INT96"),
+    }?;
+    let closed = writer.close()?;
+    Ok((pages.into_inner()?.into(), closed))
+}
+
+fn write<'a, T: DataType, I: Iterator<Item = T::T>>(
+    writer: &mut ColumnWriterImpl<'_, T>,
+    parts: impl Iterator<Item = (&'a [u8], Values<'a>)>,
+    read: impl Fn(Values<'a>) -> I,
+) -> Result<()> {
+    let is_optional = writer.get_descriptor().max_def_level() > 0;
+    let (mut levels, mut typed) = (Vec::new(), Vec::new());
+    for (presence, values) in parts {
+        levels.clear();
+        levels.extend(presence.iter().map(|byte| i16::from(*byte)));
+        typed.clear();
+        typed.extend(read(values));
+        writer.write_batch(&typed, is_optional.then_some(&levels), None)?;
+    }
+    Ok(())
+}
+
+fn fixed<const N: usize, T>(values: Values<'_>, read: impl Fn([u8; N]) -> T) -> impl Iterator<Item = T> {
+    values.0.as_chunks().0.iter().map(move |bytes| read(*bytes))
+}
+
+/// The values share one copy of their bytes, which is this thread's own, so that no other touches its count.
+fn byte_arrays(mut values: Values<'_>) -> impl Iterator<Item = ByteArray> {
+    let shared = Bytes::copy_from_slice(values.0);
+    std::iter::from_fn(move || {
+        let len = (!values.0.is_empty()).then(|| values.bytes().len())?;
+        let end = shared.len() - values.0.len();
+        Some(shared.slice(end - len..end).into())
+    })
+}
