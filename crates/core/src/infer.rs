@@ -3,10 +3,11 @@
 use std::ops::RangeInclusive;
 
 use crate::calendar::days_from_date;
+use crate::fault::Misfit;
 use crate::parse::datetime::{Clock, Moment};
 use crate::parse::number::Number;
 use crate::parse::{self, Rounding, is_any_of};
-use crate::{ColumnValues, Length, Spelling, Type, Value};
+use crate::{ColumnValues, Fault, Length, Spelling, Type, Value};
 
 /// The dates that every database holds. `10452-03-11` is more likely the number of a part.
 const COMMON_DATES: RangeInclusive<i64> = days_from_date(1, 1, 1)..=days_from_date(9999, 12, 31);
@@ -23,6 +24,10 @@ enum Shape {
     Time,
     TimeTz,
     Uuid,
+    /// Numbers, of which some can be read only once the user says what their marks mean.
+    MarkedNumber,
+    /// Dates or timestamps, of which some can be read only once the user gives their format.
+    AmbiguousDate,
     Text,
 }
 
@@ -39,6 +44,8 @@ pub struct TypeInference {
     has_exponent: bool,
     /// Whether a number has digits that a float would lose.
     outgrows_float: bool,
+    /// What is wrong with the first value that needs the user's word.
+    doubt: Option<Fault>,
     number: Number,
     scratch: Vec<u8>,
 }
@@ -53,6 +60,7 @@ impl Default for TypeInference {
             has_float: false,
             has_exponent: false,
             outgrows_float: false,
+            doubt: None,
             number: Number::default(),
             scratch: Vec::new(),
         }
@@ -99,6 +107,12 @@ impl TypeInference {
         self.has_float |= other.has_float;
         self.has_exponent |= other.has_exponent;
         self.outgrows_float |= other.outgrows_float;
+        self.doubt = self.doubt.take().or_else(|| other.doubt.clone());
+    }
+
+    /// Why the column is text, if all its values are numbers or dates whose spelling has more than one reading.
+    pub fn doubt(&self) -> Option<&Fault> {
+        self.doubt.as_ref().filter(|_| matches!(self.shape, Shape::MarkedNumber | Shape::AmbiguousDate))
     }
 
     /// A type that holds every value seen, with room for longer ones.
@@ -117,7 +131,7 @@ impl TypeInference {
             Shape::Time => Type::Time { digits: 6 },
             Shape::TimeTz => Type::TimeTz { digits: 6 },
             Shape::Uuid => Type::Uuid,
-            Shape::Number | Shape::Blank | Shape::Text => self.text(),
+            Shape::Number | Shape::MarkedNumber | Shape::AmbiguousDate | Shape::Blank | Shape::Text => self.text(),
         }
     }
 
@@ -134,6 +148,9 @@ impl TypeInference {
         self.shape = match (self.shape, shape) {
             (Shape::Blank, shape) | (shape, Shape::Blank) => shape,
             (Shape::Date, Shape::Timestamp) | (Shape::Timestamp, Shape::Date) => Shape::Timestamp,
+            (Shape::MarkedNumber, Shape::Number) | (Shape::Number, Shape::MarkedNumber) => Shape::MarkedNumber,
+            (Shape::AmbiguousDate, Shape::Date | Shape::Timestamp | Shape::TimestampTz)
+            | (Shape::Date | Shape::Timestamp | Shape::TimestampTz, Shape::AmbiguousDate) => Shape::AmbiguousDate,
             (one, other) if one == other => one,
             _ => Shape::Text,
         };
@@ -169,8 +186,25 @@ impl TypeInference {
         } else if text.len() == 36 && parse::uuid(text).is_some() {
             Shape::Uuid
         } else {
-            date_shape().or_else(time_shape).unwrap_or(Shape::Text)
+            date_shape().or_else(time_shape).unwrap_or_else(|| self.doubtful_shape(text, spelling))
         }
+    }
+
+    fn doubtful_shape(&mut self, text: &[u8], spelling: &Spelling) -> Shape {
+        let marks = [(false, ','), (true, '.'), (true, '\u{a0}'), (true, '\u{202f}'), (false, '\'')];
+        let is_number = |(decimal_comma, mark)| {
+            self.number.read(text, &Spelling { decimal_comma, thousands: Some(mark), ..Spelling::default() }).is_ok()
+        };
+        // With two digits for its year, `1.2.34` is more likely a version.
+        let is_date = Moment::read(text, spelling).err() == Some(Misfit::AmbiguousDate)
+            && (text.contains(&b'/') || text.windows(4).any(|year| year.iter().all(u8::is_ascii_digit)));
+        let (shape, misfit) = match is_date {
+            true => (Shape::AmbiguousDate, Misfit::AmbiguousDate),
+            false if marks.into_iter().any(is_number) => (Shape::MarkedNumber, Misfit::NumberMarks),
+            false => return Shape::Text,
+        };
+        self.doubt.get_or_insert_with(|| misfit.of(text, &Type::TEXT));
+        shape
     }
 
     fn number_shape(&mut self, text: &[u8], spelling: &Spelling) -> Option<Shape> {

@@ -95,12 +95,22 @@ fn a_file_that_could_be_read_two_ways_is_refused() {
         ("1,a\n2,b\n", "may be a header or a row", "--no-header"),
         ("a,b;c\nd,e;f\n", "the delimiter may be ',' or ';'", "--delimiter"),
         ("name\nSmith, John\nDoe, Jane\n", "2 fields from line 2 on", "--skip 1"),
+        ("id,n\n1,7\n2,\"1,249.50\"\n", "\"1,249.50\" has a decimal comma or thousands marks", "--thousands"),
+        ("id;n\n1;7,5\n", "\"7,5\" has a decimal comma", "--type 'n=VARCHAR(64)'"),
+        ("id,day\n1,31/01/2024\n2,03/04/2024\n", "can be read as more than one date", "--date-format"),
         ("id,ID\n1,2\n", "two columns are named", "--no-header"),
     ] {
         let db = vertica();
         db.load(input, &["--create"]).fails_with(cause).says(option);
         assert_eq!(db.tables(), [""; 0]);
     }
+}
+
+#[test]
+fn text_that_only_resembles_numbers_or_dates_is_kept() {
+    let (db, rows) = (vertica(), "\"1,5\",1.2.34,10.0.0.1,03/04/2024\nx,1.3.11,10.0.0.2,04/03/2024\n");
+    db.load(format!("a,b,c,d\n{rows}"), &["--create", "--type", "d=CHAR(10)"]).commits([2, 0, 0]);
+    assert_eq!(db.rows(), rows);
 }
 
 #[test]

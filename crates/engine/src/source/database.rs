@@ -135,7 +135,7 @@ impl<'a> DatabaseRows<'a> {
         let columns = self.query.columns.clone();
         let key = self.query.table.as_ref().map(|table| table.primary_key.clone()).unwrap_or_default();
         let has_key = key.iter().all(|name| columns.iter().any(|column| column.name == *name));
-        Shape { columns, key: if has_key { key } else { Vec::new() } }
+        Shape { columns, key: if has_key { key } else { Vec::new() }, doubts: Vec::new() }
     }
 
     pub(super) fn bind(&mut self, table: &Table) -> Result<Vec<Column>> {

@@ -61,9 +61,10 @@ impl<'a> FileRows<'a> {
         let name = TableName { database: None, schema: None, table: Identifier::bare("the first file") };
         let table = Table { name, columns: columns.clone(), primary_key: Vec::new() };
         let chunks = Box::new(self.open_first(table, Parts::default()).await?);
-        let types = infer_types(chunks, columns.len(), self.options, self.control).await?;
-        columns.iter_mut().zip(types).for_each(|(column, ty)| column.ty = ty);
-        Ok(Shape { columns, key: Vec::new() })
+        let seen = infer_types(chunks, columns.len(), self.options, self.control).await?;
+        columns.iter_mut().zip(&seen).for_each(|(column, seen)| column.ty = seen.finish());
+        let doubts = seen.iter().enumerate().filter_map(|(at, seen)| Some((at, seen.doubt()?.clone()))).collect();
+        Ok(Shape { columns, key: Vec::new(), doubts })
     }
 
     pub(super) async fn bind(&mut self, table: &Table) -> Result<Vec<Column>> {

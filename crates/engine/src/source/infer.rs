@@ -1,6 +1,6 @@
 //! Reads all of a source to find its columns' types.
 
-use bulkwire_core::{Batch, Cursor, Spelling, Type, TypeInference};
+use bulkwire_core::{Batch, Cursor, Spelling, TypeInference};
 
 use super::{Chunk, Chunks};
 use crate::error::Result;
@@ -12,14 +12,14 @@ pub(super) async fn infer_types(
     columns: usize,
     options: &Options,
     control: &Control,
-) -> Result<Vec<Type>> {
+) -> Result<Vec<TypeInference>> {
     let mut pipeline = Pipeline::start(chunks, Budget::new(options, 0), || Ok(Observer(Batch::default())))?;
     let mut seen = vec![TypeInference::default(); columns];
     while let Some((rows, more)) = pipeline.next().await? {
         seen.iter_mut().zip(&more).for_each(|(seen, more)| seen.merge(more));
         control.add_rows(rows);
     }
-    Ok(seen.iter().map(TypeInference::finish).collect())
+    Ok(seen)
 }
 
 struct Observer(Batch);

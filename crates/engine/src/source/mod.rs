@@ -11,7 +11,7 @@ mod sniff;
 use std::sync::{Arc, Mutex};
 
 use bulkwire_core::csv::Dialect;
-use bulkwire_core::{Binding, Column, DecodeError, Rules, Table, TextDialect, Type};
+use bulkwire_core::{Binding, Column, DecodeError, Fault, Rules, Table, TextDialect, Type};
 use bulkwire_staging::Input;
 pub(crate) use columns::find_column;
 pub(crate) use database::{DatabaseRows, for_file};
@@ -34,6 +34,8 @@ pub(crate) enum Rows<'a> {
 pub(crate) struct Shape {
     pub(crate) columns: Vec<Column>,
     pub(crate) key: Vec<String>,
+    /// The columns that are text only because their numbers or dates have more than one reading, and why.
+    pub(crate) doubts: Vec<(usize, Fault)>,
 }
 
 impl Rows<'_> {

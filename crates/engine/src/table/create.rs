@@ -5,6 +5,7 @@ use bulkwire_core::{Column, Table, TableName, Type, TypeName};
 
 use crate::database::{Driver, Session};
 use crate::error::Result;
+use crate::rejects::hint_for;
 use crate::source::{Shape, find_column};
 use crate::{Error, TableTarget};
 
@@ -42,6 +43,11 @@ impl NewTable {
         for (name, sql) in &target.types {
             let unknown = || Error::data(format!("--type names {name:?}, which is not a column of the source"));
             chosen[find_column(name, &shape.columns).ok_or_else(unknown)?] = Some(sql.clone());
+        }
+        if let Some((at, fault)) = shape.doubts.iter().find(|(at, _)| chosen[*at].is_none()) {
+            let (name, hint) = (&shape.columns[*at].name, hint_for(fault, true).unwrap_or_default());
+            return Err(Error::data(format!("column {name:?}: {fault}"))
+                .with_hint(format!("{hint}; or keep the column as text, with --type '{name}=VARCHAR(64)'")));
         }
         let planned = |(column, chosen): (&Column, &Option<String>)| {
             let chosen = chosen.as_ref().and_then(|sql| driver.parse_type(&sql.parse().ok()?));
@@ -81,8 +87,11 @@ impl NewTable {
 fn type_name(driver: &dyn Driver, column: &Column) -> Result<String> {
     driver.type_name(&column.ty).ok_or_else(|| {
         let (name, product) = (&column.name, driver.settings().product.scheme());
-        Error::data(format!("column {name:?} is {}, and no {product} type holds all of that", column.ty))
-            .with_hint(format!("choose one with --type '{name}=TYPE'; a value that does not fit it is then rejected"))
+        Error::data(format!(
+            "column {name:?} is {}, and no {product} type that can be loaded holds all of that",
+            column.ty
+        ))
+        .with_hint(format!("choose one with --type '{name}=TYPE'; a value that does not fit it is then rejected"))
     })
 }
 
