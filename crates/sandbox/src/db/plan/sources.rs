@@ -88,8 +88,10 @@ impl Planner<'_> {
             columns.into_iter().enumerate().map(|(index, column)| Operand::of(format!("{alias}.c{index}"), column));
         let name = given.map_or(name, |given| given.name.value.clone());
         self.scope.sources.push(Source { name, columns: columns.collect(), hidden });
-        // SQLite would scan a table anew for each row of an enclosing query, but indexes one that it cannot flatten.
-        let may_repeat = self.outer.iter().any(|scope| !scope.sources.is_empty());
+        // SQLite would scan a table anew for each row of an enclosing query, and a joined subquery for each row beside
+        // it, but indexes one that it cannot flatten.
+        let is_joined_subquery = self.scope.sources.len() > 1 && matches!(table, TableFactor::Derived { .. });
+        let may_repeat = is_joined_subquery || self.outer.iter().any(|scope| !scope.sources.is_empty());
         let sql = if may_repeat { format!("SELECT * FROM ({sql}) LIMIT -1 OFFSET 0") } else { sql };
         Ok((format!("({sql}) AS {alias}"), alias))
     }
