@@ -27,6 +27,7 @@ fn main() -> ExitCode {
         match cli.command {
             Command::Load(load) => transfer(*load).await,
             Command::Unload(unload) => transfer(*unload).await,
+            Command::Stage(stage) => transfer(*stage).await,
             Command::Copy(copy) => transfer(*copy).await,
             Command::Sql(args) => sql(args).await.map_or_else(|error| report::failure(&error), |()| ExitCode::SUCCESS),
             Command::Sandbox(args) => sandbox::serve(args).await,

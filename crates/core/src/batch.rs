@@ -395,6 +395,17 @@ impl<'a> Rows<'a> {
         Rows { columns: &self.columns[..count], ..self }
     }
 
+    /// Some of the rows: those for which `left_out`, with an entry for each row, is false. It must be true for
+    /// every row that is not [`kept`](Rows::kept).
+    pub fn without(self, left_out: &'a [bool]) -> Rows<'a> {
+        Rows { rejected: left_out, ..self }
+    }
+
+    /// How many rows there are, the rejected ones included.
+    pub fn count(&self) -> usize {
+        self.rejected.len()
+    }
+
     /// The type of a column.
     pub fn column_type(&self, index: usize) -> &'a Type {
         &self.columns[index].ty

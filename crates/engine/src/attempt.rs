@@ -6,9 +6,10 @@ use crate::books::Books;
 use crate::control::lock;
 use crate::database::{Connector, Session};
 use crate::error::Result;
+use crate::file::Output;
 use crate::hooks::Step;
 use crate::source::{DatabaseRows, FileRows, Inputs, Rows};
-use crate::{Control, DatabaseSource, Error, Job, Source, Summary};
+use crate::{Control, DatabaseSource, Error, Job, Source, Summary, Target};
 
 /// How far the rows have come. It is advanced before each step that could commit them, so that it is still true if
 /// the attempt is dropped in the middle of one.
@@ -32,6 +33,8 @@ pub(crate) struct State {
     pub(crate) created_table: Option<TableName>,
     /// A staging table to drop.
     pub(crate) staging_table: Option<TableName>,
+    /// Files that are neither committed nor cleared away.
+    pub(crate) output: Option<Output>,
     /// What the user must do to finish, should the job fail from here on.
     pub(crate) way_to_finish: Option<String>,
 }
@@ -88,7 +91,10 @@ impl<'a> Attempt<'a> {
     ) -> Result<Rows<'a>> {
         let (options, parts) = (&self.job.options, lock(&self.books.rejects).parts.clone());
         match (&self.job.source, self.source_database.zip(session)) {
-            (Source::Files(files), _) => Ok(Rows::Files(FileRows::new(files, inputs, options, self.control, parts))),
+            (Source::Files(files), _) => {
+                let max_wait = if let Target::File(target) = &self.job.target { target.max_file_age } else { None };
+                Ok(Rows::Files(FileRows::new(files, inputs, options, self.control, parts).waiting_at_most(max_wait)))
+            }
             (_, Some(((source, connector), session))) => {
                 let rows = DatabaseRows::open(source, (connector, session), options, self.control, parts).await?;
                 Ok(Rows::Database(Box::new(rows)))

@@ -3,30 +3,33 @@
 use std::ops::Range;
 use std::sync::{Arc, Mutex};
 
-use bulkwire_core::{Adjustments, Batch, Checker, Cursor, Decode, Encode, Limits, Reject, TextEncoder};
-use bulkwire_staging::{Block, Compressor};
+use bulkwire_core::{Adjustments, Batch, Checker, Cursor, Decode, Limits, Reject, Rows, TextEncoder};
 
-use crate::Error;
 use crate::control::lock;
 use crate::error::Result;
 use crate::pipeline::Work;
 use crate::rejects::{Rejected, hint_for};
 use crate::source::{Chunk, Reading};
 
+/// What one thread makes of the rows that pass the check.
+pub(crate) trait Pack: Send + 'static {
+    type Output: Send + 'static;
+    fn add(&mut self, rows: &Rows<'_>) -> Result<()>;
+    /// All that was added since the last time.
+    fn take(&mut self) -> Result<Self::Output>;
+}
+
 /// A chunk, ready for the target.
-#[derive(Default)]
-pub(crate) struct Encoded {
-    pub(crate) bytes: Vec<u8>,
-    /// Present if `bytes` are compressed.
-    pub(crate) block: Option<Block>,
-    /// The ordinals of the rows in `bytes`.
+pub(crate) struct Encoded<T> {
+    pub(crate) packed: T,
+    /// The ordinals of the rows in it.
     pub(crate) rows: Vec<Range<u64>>,
     pub(crate) skipped: u64,
     pub(crate) rejects: Vec<Rejected>,
     pub(crate) adjustments: Adjustments,
 }
 
-impl Encoded {
+impl<T> Encoded<T> {
     pub(crate) fn row_count(&self) -> u64 {
         self.rows.iter().map(|run| run.end - run.start).sum()
     }
@@ -53,20 +56,18 @@ impl SpareBuffers {
         }
     }
 
-    fn take(&self) -> Vec<u8> {
+    pub(crate) fn take(&self) -> Vec<u8> {
         lock(&self.0).pop().unwrap_or_default()
     }
 }
 
-pub(crate) struct Converter {
-    pub(crate) encoder: Box<dyn Encode>,
-    pub(crate) compressor: Option<Compressor>,
+pub(crate) struct Converter<P> {
+    pub(crate) packer: P,
     pub(crate) limits: Limits,
     /// Whether each row ends with its ordinal, as in a staging table.
     pub(crate) with_ordinals: bool,
     /// No more than one past this many rejects of a chunk can matter.
     pub(crate) max_rejects: Option<u64>,
-    pub(crate) spare: SpareBuffers,
     pub(crate) batch: Batch,
     pub(crate) tools: Option<Tools>,
 }
@@ -111,37 +112,35 @@ impl Tools {
     }
 }
 
-impl Work for Converter {
-    type Output = Encoded;
+impl<P: Pack> Work for Converter<P> {
+    type Output = Encoded<P::Output>;
 
-    fn work(&mut self, chunk: &Chunk, bytes: &[u8]) -> Result<Encoded> {
+    fn work(&mut self, chunk: &Chunk, bytes: &[u8]) -> Result<Self::Output> {
         let reading = &chunk.part.reading;
         let tools = match &mut self.tools {
             Some(tools) if Arc::ptr_eq(&tools.reading, reading) => tools,
             tools => tools.insert(Tools::new(reading, &self.limits, self.with_ordinals)),
         };
-        let mut encoded = Encoded { bytes: self.spare.take(), skipped: chunk.skipped, ..Encoded::default() };
+        let (mut kept, mut rejects) = (Vec::new(), Vec::new());
+        let (mut skipped, mut adjustments) = (chunk.skipped, Adjustments::default());
         let mut input = Cursor::new(bytes, chunk.ordinal);
         let room =
             self.max_rejects.map_or(usize::MAX, |max| usize::try_from(max).unwrap_or(usize::MAX).saturating_add(1));
-        while !input.bytes.is_empty() && encoded.rejects.len() < room {
+        while !input.bytes.is_empty() && rejects.len() < room {
             let offset = chunk.offset + (bytes.len() - input.bytes.len()) as u64;
             tools.decoder.decode(&mut input, &mut self.batch).map_err(|error| chunk.part.decode_error(error))?;
             if self.with_ordinals {
                 self.batch.add_line_column();
             }
             let rows = tools.checker.check(&mut self.batch);
-            self.encoder.encode(&rows, &mut encoded.bytes);
-            rows.kept().for_each(|row| extend_runs(&mut encoded.rows, rows.line(row)..rows.line(row) + 1));
+            self.packer.add(&rows)?;
+            rows.kept().for_each(|row| extend_runs(&mut kept, rows.line(row)..rows.line(row) + 1));
 
-            let rejects = self.batch.rejects().iter().take(room - encoded.rejects.len());
-            encoded.rejects.extend(rejects.map(|reject| tools.rejected(&self.batch, offset, reject)));
-            encoded.skipped += self.batch.skipped();
-            encoded.adjustments += self.batch.adjustments();
+            let found = self.batch.rejects().iter().take(room - rejects.len());
+            rejects.extend(found.map(|reject| tools.rejected(&self.batch, offset, reject)));
+            skipped += self.batch.skipped();
+            adjustments += self.batch.adjustments();
         }
-        if let Some(compressor) = &mut self.compressor {
-            encoded.block = Some(compressor.compress(&mut encoded.bytes).map_err(Error::data)?);
-        }
-        Ok(encoded)
+        Ok(Encoded { packed: self.packer.take()?, rows: kept, skipped, rejects, adjustments })
     }
 }

@@ -8,9 +8,9 @@ use std::time::Duration;
 use bulkwire_core::csv::OnlyDelimiters;
 use bulkwire_core::sql::CreateTable;
 use bulkwire_core::{DateFormat, Identifier, Leniency, Spelling, TableName};
-use bulkwire_staging::{Compression, Encoding};
+use bulkwire_staging::Encoding;
 
-use crate::{Database, Hooks, WireOptions};
+use crate::{Database, FileTarget, Hooks, WireOptions};
 
 /// One transfer.
 #[derive(Clone, Debug)]
@@ -56,8 +56,8 @@ impl From<DatabaseSource> for Source {
 pub enum Target {
     /// A table.
     Table(Box<TableTarget>),
-    /// Delimited text.
-    File(FileTarget),
+    /// A file, or a folder of them.
+    File(Box<FileTarget>),
 }
 
 impl From<TableTarget> for Target {
@@ -68,7 +68,7 @@ impl From<TableTarget> for Target {
 
 impl From<FileTarget> for Target {
     fn from(file: FileTarget) -> Target {
-        Target::File(file)
+        Target::File(Box::new(file))
     }
 }
 
@@ -235,30 +235,6 @@ pub enum OnDuplicate {
     First,
     /// The last.
     Last,
-}
-
-/// A file of delimited text to write.
-#[derive(Clone, Debug)]
-pub struct FileTarget {
-    /// Its path, or `-` for standard output.
-    pub path: PathBuf,
-    /// Its syntax.
-    pub format: TextFormat,
-    /// Its compression.
-    pub compression: Option<Compression>,
-    /// The level of that, if not the usual one.
-    pub level: Option<u32>,
-    /// Whether to replace a file that exists.
-    pub overwrite: bool,
-}
-
-impl FileTarget {
-    /// CSV with a header, compressed as the path's extension says.
-    pub fn new(path: impl Into<PathBuf>) -> FileTarget {
-        let path = path.into();
-        let compression = Compression::of_path(&path);
-        FileTarget { path, format: TextFormat::default(), compression, level: None, overwrite: false }
-    }
 }
 
 /// What holds for any source and target.

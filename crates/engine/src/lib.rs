@@ -34,15 +34,16 @@ mod text;
 mod transfer;
 
 pub use bulkwire_staging::{Compression, Encoding};
-pub use bulkwire_transport::SecretString;
+pub use bulkwire_transport::{Product, SecretString};
 pub use bulkwire_vertica as vertica;
 pub use control::{Control, Progress};
 pub use database::{Database, WireOptions};
 pub use error::{Error, ErrorKind};
+pub use file::{Existing, FileFormat, FileTarget};
 pub use hooks::{Hooks, OnSqlError, Script};
 pub use job::{
-    DatabaseSource, FileSource, FileTarget, Job, Mode, OnDuplicate, Options, RejectLimit, Selection, Source,
-    TableTarget, Target, TextFormat,
+    DatabaseSource, FileSource, Job, Mode, OnDuplicate, Options, RejectLimit, Selection, Source, TableTarget, Target,
+    TextFormat,
 };
 pub use script::run_script;
 pub use summary::{Adjusted, RowCounts, Status, Summary};

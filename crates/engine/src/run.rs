@@ -29,6 +29,7 @@ impl Job {
             early_steps_done: 0,
             created_table: None,
             staging_table: None,
+            output: None,
             way_to_finish: None,
         };
         state.summary.target = match &self.target {
@@ -73,7 +74,7 @@ impl Job {
         let list = blocking(move || Ok(Input::expand(&paths)?)).await?;
         let (label, output) = match &self.target {
             Target::Table(target) => (target.table.table.text.as_str(), None),
-            Target::File(target) => ("unload", Some(target.path.as_path())),
+            Target::File(target) => (if list.is_empty() { "unload" } else { "stage" }, Some(target.path.as_path())),
         };
         let reject_paths = RejectPaths::new(&self.options, label, &list, output, skip_last)?;
         Ok((Inputs { list, is_spent: false }, reject_paths))
@@ -103,7 +104,7 @@ impl Job {
                     (Target::Table(target), Some(connector)) => {
                         table::load(attempt, target, connector, &mut inputs, state).await
                     }
-                    (Target::File(target), _) => file::unload(attempt, target, state).await,
+                    (Target::File(target), _) => file::write(attempt, target, &mut inputs, state).await,
                     (Target::Table(_), None) => unreachable!("a table has a connector"),
                 }
             };
@@ -114,6 +115,7 @@ impl Job {
                 join_all(source_connector.iter().chain(&target_connector).map(Connector::cancel_all)).await;
             }
             drop(work);
+            file::clear_up(state).await;
             if moves_rows && state.outcome != Outcome::AlreadyLoaded {
                 books.report(&mut state.summary);
                 state.summary.bytes_read = control.bytes_read();

@@ -3,72 +3,56 @@
 use std::ops::Range;
 
 use async_trait::async_trait;
-use bulkwire_core::{Batch, Column, Encode, Length, Limits, Type};
-use bulkwire_staging::{CompressedStream, Compression, Compressor};
+use bulkwire_core::{Batch, Column, Encode, Length, Limits, Rows, Type};
+use bulkwire_staging::{Block, CompressedStream, Compressor, Squeeze};
 
+use crate::attempt::Attempt;
 use crate::books::Books;
 use crate::control::lock;
-use crate::convert::{Converter, Encoded, SpareBuffers, extend_runs};
+use crate::convert::{Converter, Encoded, Pack, SpareBuffers, extend_runs};
 use crate::database::Feed;
 use crate::error::Result;
 use crate::pipeline::{Budget, Pipeline};
 use crate::source::Chunks;
-use crate::{Control, Error, Options};
+use crate::{Control, Error};
 
-/// How rows are to be written for a target.
-pub(crate) struct Encoding<'a> {
-    pub(crate) encoder: &'a dyn Fn() -> Box<dyn Encode>,
+/// What rows are checked against.
+pub(crate) struct Demands<'a> {
     pub(crate) columns: &'a [Column],
     pub(crate) limits: Limits,
     pub(crate) with_ordinals: bool,
-    pub(crate) compression: Option<(Compression, u32)>,
 }
 
-pub(crate) struct Transfer<'a> {
-    pipeline: tokio::sync::Mutex<Pipeline<Encoded>>,
-    compression: Option<(Compression, u32)>,
-    spare: SpareBuffers,
+/// The source's chunks in order, each checked, packed as a `T` and entered in the books.
+pub(crate) struct Flow<'a, T> {
+    pipeline: Pipeline<Encoded<T>>,
     books: &'a Books,
     control: &'a Control,
 }
 
-impl<'a> Transfer<'a> {
-    pub(crate) fn start(
+impl<'a, T: Send + 'static> Flow<'a, T> {
+    pub(crate) fn start<P: Pack<Output = T>>(
         chunks: Box<dyn Chunks>,
-        encoding: Encoding<'_>,
-        options: &Options,
-        books: &'a Books,
-        control: &'a Control,
-    ) -> Result<Transfer<'a>> {
-        let spare = SpareBuffers::default();
-        let pipeline = Pipeline::start(chunks, Budget::new(options, growth(encoding.columns)), || {
+        demands: &Demands<'_>,
+        packer: impl Fn() -> Result<P>,
+        Attempt { job, books, control, .. }: Attempt<'a>,
+    ) -> Result<Flow<'a, T>> {
+        let pipeline = Pipeline::start(chunks, Budget::new(&job.options, growth(demands.columns)), || {
             Ok(Converter {
-                encoder: (encoding.encoder)(),
-                compressor: encoding.compression.map(compressor).transpose()?,
-                limits: encoding.limits.clone(),
-                with_ordinals: encoding.with_ordinals,
-                max_rejects: options.max_rejects.rows(),
-                spare: spare.clone(),
+                packer: packer()?,
+                limits: demands.limits.clone(),
+                with_ordinals: demands.with_ordinals,
+                max_rejects: job.options.max_rejects.rows(),
                 batch: Batch::default(),
                 tools: None,
             })
         })?;
-        Ok(Transfer { pipeline: pipeline.into(), compression: encoding.compression, spare, books, control })
+        Ok(Flow { pipeline, books, control })
     }
 
-    /// A stream of its own that starts with `header`, and takes chunks as fast as it can send them.
-    pub(crate) fn stream(&self, mut header: Vec<u8>) -> Result<Stream<'_>> {
-        let mut compressed = None;
-        if let Some(compression) = self.compression {
-            let (mut stream, start) = CompressedStream::start(compression.0);
-            stream.add(&compressor(compression)?.compress(&mut header).map_err(Error::data)?);
-            (header, compressed) = ([start, header].concat(), Some(stream));
-        }
-        Ok(Stream { transfer: self, header, compressed, current: Vec::new(), sent: Vec::new() })
-    }
-
-    async fn next(&self) -> Result<Option<Encoded>> {
-        let Some(mut encoded) = self.pipeline.lock().await.next().await? else { return Ok(None) };
+    /// Cancel-safe.
+    pub(crate) async fn next(&mut self) -> Result<Option<Encoded<T>>> {
+        let Some(mut encoded) = self.pipeline.next().await? else { return Ok(None) };
         let (sent, rejected) = (encoded.row_count(), encoded.rejects.len() as u64);
         self.control.add_rows(sent + rejected);
         let mut tally = lock(&self.books.tally);
@@ -84,8 +68,71 @@ impl<'a> Transfer<'a> {
     }
 }
 
-fn compressor((format, level): (Compression, u32)) -> Result<Compressor> {
-    Compressor::new(format, level).map_err(Error::data)
+/// Rows as a server takes them, and what a compressed stream must know of them.
+pub(crate) type Packed = (Vec<u8>, Block);
+
+/// Packs rows as a server takes them.
+struct WirePacker {
+    encoder: Box<dyn Encode>,
+    compressor: Option<Compressor>,
+    spare: SpareBuffers,
+    bytes: Vec<u8>,
+}
+
+impl Pack for WirePacker {
+    type Output = Packed;
+
+    fn add(&mut self, rows: &Rows<'_>) -> Result<()> {
+        self.encoder.encode(rows, &mut self.bytes);
+        Ok(())
+    }
+
+    fn take(&mut self) -> Result<Self::Output> {
+        let mut bytes = std::mem::replace(&mut self.bytes, self.spare.take());
+        let block = self.compressor.as_mut().map(|compressor| compressor.compress(&mut bytes));
+        Ok((bytes, block.transpose().map_err(Error::data)?.unwrap_or_default()))
+    }
+}
+
+/// The rows for a table, which its streams share.
+pub(crate) struct Transfer<'a> {
+    flow: tokio::sync::Mutex<Flow<'a, Packed>>,
+    squeeze: Option<Squeeze>,
+    spare: SpareBuffers,
+}
+
+impl<'a> Transfer<'a> {
+    pub(crate) fn start(
+        chunks: Box<dyn Chunks>,
+        demands: &Demands<'_>,
+        (encoder, squeeze): (&dyn Fn() -> Box<dyn Encode>, Option<Squeeze>),
+        attempt: Attempt<'a>,
+    ) -> Result<Transfer<'a>> {
+        let spare = SpareBuffers::default();
+        let packer = || {
+            let compressor = squeeze.map(Compressor::new).transpose().map_err(Error::data)?;
+            Ok(WirePacker { encoder: encoder(), compressor, spare: spare.clone(), bytes: Vec::new() })
+        };
+        Ok(Transfer { flow: Flow::start(chunks, demands, packer, attempt)?.into(), squeeze, spare })
+    }
+
+    /// A stream of its own that starts with `header`, and takes chunks as fast as it can send them.
+    pub(crate) fn stream(&self, header: Vec<u8>) -> Result<Stream<'_, 'a>> {
+        let (compressed, header) = start_stream(self.squeeze, header)?;
+        Ok(Stream { transfer: self, header, compressed, current: Vec::new(), sent: Vec::new() })
+    }
+
+    /// The next chunk's bytes, and the ordinals of its rows. Cancel-safe.
+    async fn next(&self) -> Result<Option<(Packed, Vec<Range<u64>>)>> {
+        Ok(self.flow.lock().await.next().await?.map(|encoded| (encoded.packed, encoded.rows)))
+    }
+}
+
+/// A stream that may be compressed, and its first bytes.
+pub(crate) fn start_stream(squeeze: Option<Squeeze>, header: Vec<u8>) -> Result<(Option<CompressedStream>, Vec<u8>)> {
+    let Some(squeeze) = squeeze else { return Ok((None, header)) };
+    let (stream, start) = CompressedStream::start(squeeze, header).map_err(Error::data)?;
+    Ok((Some(stream), start))
 }
 
 /// How many times its size a chunk may take up once encoded. Only padding and long decimals can make that large,
@@ -100,8 +147,8 @@ fn growth(columns: &[Column]) -> usize {
     (columns.iter().map(fixed_bytes).sum::<usize>() / (8 * columns.len().max(1))).max(2)
 }
 
-pub(crate) struct Stream<'a> {
-    transfer: &'a Transfer<'a>,
+pub(crate) struct Stream<'t, 'a> {
+    transfer: &'t Transfer<'a>,
     header: Vec<u8>,
     compressed: Option<CompressedStream>,
     current: Vec<u8>,
@@ -109,29 +156,25 @@ pub(crate) struct Stream<'a> {
     sent: Vec<Range<u64>>,
 }
 
-impl Stream<'_> {
+impl Stream<'_, '_> {
     /// The next bytes, or `None` at the end. Cancel-safe.
-    pub(crate) async fn take(&mut self) -> Result<Option<Vec<u8>>> {
+    async fn take(&mut self) -> Result<Option<Vec<u8>>> {
         const MAX_RUNS: usize = 1 << 16;
         if !self.header.is_empty() {
             return Ok(Some(std::mem::take(&mut self.header)));
         }
-        while let Some(encoded) = self.transfer.next().await? {
+        while let Some(((bytes, block), rows)) = self.transfer.next().await? {
             if self.sent.len() < MAX_RUNS {
-                encoded.rows.into_iter().for_each(|run| extend_runs(&mut self.sent, run));
+                rows.into_iter().for_each(|run| extend_runs(&mut self.sent, run));
             }
-            if let (Some(stream), Some(block)) = (&mut self.compressed, &encoded.block) {
-                stream.add(block);
+            if let Some(stream) = &mut self.compressed {
+                stream.add(&block);
             }
-            if !encoded.bytes.is_empty() {
-                return Ok(Some(encoded.bytes));
+            if !bytes.is_empty() {
+                return Ok(Some(bytes));
             }
         }
         Ok(self.compressed.take().map(CompressedStream::finish).filter(|end| !end.is_empty()))
-    }
-
-    pub(crate) fn give_back(&self, buffer: Vec<u8>) {
-        self.transfer.spare.give(buffer);
     }
 
     /// The ordinal of the row that this stream sent as its `number`th, counted from 1.
@@ -141,7 +184,7 @@ impl Stream<'_> {
 }
 
 #[async_trait]
-impl Feed for Stream<'_> {
+impl Feed for Stream<'_, '_> {
     async fn next(&mut self) -> Result<Option<&[u8]>> {
         self.transfer.spare.give(std::mem::take(&mut self.current));
         let Some(bytes) = self.take().await? else { return Ok(None) };

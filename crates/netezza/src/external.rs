@@ -9,11 +9,14 @@ use crate::Site;
 /// The file's name in our statements. The server only echoes it, and no file is ever opened by it.
 pub(crate) const FILE_NAME: &str = "/bulkwire/stream";
 
-pub(crate) const DELIMITER: u8 = b'|';
-pub(crate) const ESCAPE: u8 = b'\\';
+/// Goes between the fields of an external table.
+pub const DELIMITER: u8 = b'|';
+/// Makes the next byte of an external table literal.
+pub const ESCAPE: u8 = b'\\';
 
+/// Stands for NULL.
 /// Text that reads the same has its backslash escaped, so the two cannot be confused whatever the server's rules are.
-pub(crate) const NULL: &[u8] = b"\\N";
+pub const NULL: &[u8] = b"\\N";
 
 /// Only a bare LF ends a row: the server may or may not escape CR.
 pub(crate) const DIALECT: Dialect =

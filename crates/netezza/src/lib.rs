@@ -52,7 +52,7 @@ pub use config::{ClientType, Config, Site, VARIABLES};
 pub use connection::Connection;
 pub use decode::RowDecoder;
 pub use error::{ConnectError, Error, ServerError};
-pub use external::PlanError;
+pub use external::{DELIMITER, ESCAPE, NULL, PlanError};
 pub use load::{Load, LoadOptions, LoadPlan, Reject, RejectReader};
 pub use logs::Logs;
 pub use query::{RowChunk, RowStream};

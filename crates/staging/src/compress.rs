@@ -1,17 +1,20 @@
 //! Compresses the chunks of one stream on many threads.
 //!
-//! gzip output is a single member, as pigz makes it: each chunk is deflated alone and flushed to a byte boundary, and
-//! the checksums are combined. Every reader takes that, where some stop after the first of several members.
+//! Each chunk is compressed alone. For gzip there are two ways to join them: see [`Members`].
 
 use std::io::{self, Write};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
+use flate2::Compression as Level;
 use flate2::write::DeflateEncoder;
-use flate2::{Compression as Level, Crc};
+use serde::{Deserialize, Serialize};
+
+use crate::Checksum;
 
 /// A compression format.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Compression {
     /// gzip.
     Gzip,
@@ -31,6 +34,15 @@ impl Compression {
         }
     }
 
+    /// Its usual extension, without the dot.
+    pub fn extension(self) -> &'static str {
+        match self {
+            Compression::Gzip => "gz",
+            #[cfg(feature = "zstd")]
+            Compression::Zstd => "zst",
+        }
+    }
+
     /// The levels that it has, and the usual one.
     pub fn levels(self) -> (RangeInclusive<u32>, u32) {
         match self {
@@ -41,24 +53,58 @@ impl Compression {
     }
 }
 
+/// How the chunks of a gzip stream are joined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Members {
+    /// As pigz does it: each is flushed to a byte boundary, and the checksums are combined. Vertica's binary format
+    /// needs this.
+    One,
+    /// As bgzip does it: each is a member of its own. That lets libdeflate do the work, which is much faster.
+    Many,
+}
+
+/// How a stream is compressed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Squeeze {
+    /// The format.
+    pub format: Compression,
+    /// One of the format's [`levels`](Compression::levels).
+    pub level: u32,
+    /// It concerns only gzip.
+    pub members: Members,
+}
+
+impl Squeeze {
+    fn is_one_member(self) -> bool {
+        (self.format, self.members) == (Compression::Gzip, Members::One)
+    }
+}
+
 /// Compresses chunks. Each thread needs its own.
 pub struct Compressor(Codec);
 
 enum Codec {
     Deflate(DeflateEncoder<Vec<u8>>),
+    /// With the buffer for the next member.
+    Gzip(libdeflater::Compressor, Vec<u8>),
     #[cfg(feature = "zstd")]
     Zstd(zstd::bulk::Compressor<'static>),
 }
 
 /// What a [`CompressedStream`] must know of a compressed chunk.
-#[derive(Debug, Default)]
-pub struct Block(Crc);
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Block(Checksum);
 
 impl Compressor {
-    /// A compressor at one of the format's [`levels`](Compression::levels).
-    pub fn new(format: Compression, level: u32) -> io::Result<Compressor> {
-        Ok(Compressor(match format {
-            Compression::Gzip => Codec::Deflate(DeflateEncoder::new(Vec::new(), Level::new(level))),
+    /// Fails for a level that the format lacks.
+    pub fn new(squeeze: Squeeze) -> io::Result<Compressor> {
+        let level = squeeze.level;
+        Ok(Compressor(match squeeze.format {
+            _ if squeeze.is_one_member() => Codec::Deflate(DeflateEncoder::new(Vec::new(), Level::new(level))),
+            Compression::Gzip => {
+                let level = libdeflater::CompressionLvl::new(level as i32).map_err(|_| io::ErrorKind::InvalidInput)?;
+                Codec::Gzip(libdeflater::Compressor::new(level), Vec::new())
+            }
             #[cfg(feature = "zstd")]
             Compression::Zstd => {
                 let mut compressor = zstd::bulk::Compressor::new(level as i32)?;
@@ -73,7 +119,7 @@ impl Compressor {
         let mut block = Block::default();
         match &mut self.0 {
             Codec::Deflate(encoder) => {
-                block.0.update(chunk);
+                block.0 = Checksum::of(chunk);
                 encoder.write_all(chunk)?;
                 encoder.flush()?;
                 // A reset forgets this chunk, which the next must not refer to. It also ends the stream: cut that off.
@@ -82,6 +128,12 @@ impl Compressor {
                 *chunk = encoder.reset(std::mem::take(chunk))?;
                 chunk.truncate(flushed);
             }
+            Codec::Gzip(compressor, member) => {
+                member.resize(member.len().max(compressor.gzip_compress_bound(chunk.len())), 0);
+                let bytes = compressor.gzip_compress(chunk, member).map_err(io::Error::other)?;
+                chunk.clear();
+                chunk.extend_from_slice(&member[..bytes]);
+            }
             #[cfg(feature = "zstd")]
             Codec::Zstd(compressor) => *chunk = compressor.compress(chunk)?,
         }
@@ -89,47 +141,37 @@ impl Compressor {
     }
 }
 
-/// A zstd stream has at least one frame.
-#[cfg(feature = "zstd")]
-const EMPTY_ZSTD_FRAME: [u8; 9] = [0x28, 0xb5, 0x2f, 0xfd, 0x20, 0, 1, 0, 0];
-
 /// The bytes that go around the compressed chunks of one stream.
 #[derive(Debug)]
 pub struct CompressedStream {
-    format: Compression,
-    checksum: Crc,
-    is_empty: bool,
+    /// That of the text so far, if the stream is a single gzip member.
+    checksum: Option<Checksum>,
 }
 
 impl CompressedStream {
-    /// The stream, and the bytes that start it.
-    pub fn start(format: Compression) -> (CompressedStream, Vec<u8>) {
-        let header = match format {
-            Compression::Gzip => vec![0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff],
-            #[cfg(feature = "zstd")]
-            Compression::Zstd => Vec::new(),
-        };
-        (CompressedStream { format, checksum: Crc::new(), is_empty: true }, header)
+    /// The stream, and the bytes that start it, which hold `header`.
+    pub fn start(squeeze: Squeeze, mut header: Vec<u8>) -> io::Result<(CompressedStream, Vec<u8>)> {
+        const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
+        let Block(checksum) = Compressor::new(squeeze)?.compress(&mut header)?;
+        Ok(match squeeze.is_one_member() {
+            true => (CompressedStream { checksum: Some(checksum) }, [&GZIP_HEADER[..], &header].concat()),
+            false => (CompressedStream { checksum: None }, header),
+        })
     }
 
     /// Takes note of the next chunk.
     pub fn add(&mut self, block: &Block) {
-        self.checksum.combine(&block.0);
-        self.is_empty = false;
+        if let Some(checksum) = &mut self.checksum {
+            checksum.extend(block.0);
+        }
     }
 
     /// The bytes that end the stream.
     pub fn finish(self) -> Vec<u8> {
         const LAST_EMPTY_BLOCK: [u8; 2] = [3, 0];
-        match self.format {
-            Compression::Gzip => {
-                [&LAST_EMPTY_BLOCK[..], &self.checksum.sum().to_le_bytes(), &self.checksum.amount().to_le_bytes()]
-                    .concat()
-            }
-            #[cfg(feature = "zstd")]
-            Compression::Zstd if self.is_empty => EMPTY_ZSTD_FRAME.to_vec(),
-            #[cfg(feature = "zstd")]
-            Compression::Zstd => Vec::new(),
-        }
+        let end = |Checksum { crc32, bytes }| {
+            [&LAST_EMPTY_BLOCK[..], &u32::to_le_bytes(crc32), &(bytes as u32).to_le_bytes()].concat()
+        };
+        self.checksum.map(end).unwrap_or_default()
     }
 }

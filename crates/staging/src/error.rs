@@ -17,6 +17,8 @@ pub enum Error {
     Repeated { name: String },
     #[error("{name}: the folder is still being written, or its writer failed (it holds _INCOMPLETE)")]
     Unfinished { name: String },
+    #[error("{name}: {reason}")]
+    BadFolder { name: String, reason: String },
     #[error("{name}: changed while it was being read")]
     Changed { name: String },
     #[error("{name}: this is {kind}, not delimited text that can be read")]

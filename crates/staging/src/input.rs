@@ -13,7 +13,9 @@ use encoding_rs::Encoding;
 use tempfile::NamedTempFile;
 
 use crate::error::at;
-use crate::{Error, Metadata, Place, TextReader, unpack};
+use crate::folder::{Verified, add_folder};
+use crate::manifest::Description;
+use crate::{Checksum, Error, Metadata, Place, TextReader, unpack};
 
 /// A count of the bytes read from inputs, as they lie on disk. Clones share it.
 #[derive(Clone, Debug, Default)]
@@ -36,6 +38,8 @@ impl ByteCount {
 pub struct Input {
     name: String,
     kind: Kind,
+    /// What its folder's manifest says of it.
+    listed: Option<(Arc<Description>, Checksum)>,
 }
 
 #[derive(Clone, Debug)]
@@ -48,11 +52,12 @@ impl Input {
     /// The file at `place`, as [`Place::stat`] or [`Place::list`] found it.
     pub fn new(place: Place, metadata: Metadata) -> Input {
         let name = if place.is_stdio() { "stdin".into() } else { place.to_string() };
-        Input { name, kind: Kind::Placed { place, metadata } }
+        Input { name, kind: Kind::Placed { place, metadata }, listed: None }
     }
 
     /// The inputs that paths, URLs, folders, patterns and `-` stand for, in order. A folder gives its files and those
-    /// of its sub-folders by name, except any whose name starts with `.` or `_`.
+    /// of its sub-folders by name, except any whose name starts with `.` or `_`. A folder with a manifest gives
+    /// the files that this lists, and reading one to its end fails unless it is as listed.
     pub fn expand(arguments: &[PathBuf]) -> Result<Vec<Input>, Error> {
         Input::expand_places(&arguments.iter().map(Place::parse).collect::<Result<Vec<_>, _>>()?)
     }
@@ -92,6 +97,24 @@ impl Input {
         &self.name
     }
 
+    /// The file as its folder's manifest lists it.
+    pub(crate) fn listed(self, description: Arc<Description>, checksum: Checksum) -> Input {
+        Input { listed: Some((description, checksum)), ..self }
+    }
+
+    /// Its format and columns, if its folder has a manifest.
+    pub fn description(&self) -> Option<&Arc<Description>> {
+        self.listed.as_ref().map(|(description, _)| description)
+    }
+
+    /// Holds a listed file against its checksum, for a reader that does not go through it from start to end.
+    pub fn verify(&self) -> Result<(), Error> {
+        if self.listed.is_some() {
+            io::copy(&mut self.open_bytes()?, &mut io::sink()).map_err(at(&self.name))?;
+        }
+        Ok(())
+    }
+
     /// Its size. `None` for a stream, which can be read only once.
     pub fn bytes(&self) -> Option<u64> {
         match &self.kind {
@@ -125,7 +148,11 @@ impl Input {
     /// Starts to read it as text. A byte order mark outranks `encoding`, and the default is UTF-8.
     pub fn open(&self, encoding: Option<&'static Encoding>, count: ByteCount) -> Result<TextReader, Error> {
         let bytes = Counted { inner: self.open_bytes()?, count };
-        let (text, is_transcoded) = unpack::text(Box::new(bytes), encoding, &self.name)?;
+        let (text, is_transcoded) = match self.description() {
+            Some(listing) if listing.compression.is_none() => (Box::new(bytes) as unpack::Bytes, false),
+            Some(_) => (unpack::decompressed(Box::new(bytes)).map_err(at(&self.name))?, false),
+            None => unpack::text(Box::new(bytes), encoding, &self.name)?,
+        };
         Ok(TextReader::new(self.clone(), text, is_transcoded))
     }
 
@@ -137,13 +164,16 @@ impl Input {
         let failed = || at(format!("{} (spooling to {})", self.name, std::env::temp_dir().display()));
         let mut file = NamedTempFile::with_prefix("bulkwire-").map_err(failed())?;
         let bytes = io::copy(&mut self.open_bytes()?, &mut file).map_err(failed())?;
-        Ok(Input { name: self.name.clone(), kind: Kind::Spooled { file: Arc::new(file), bytes } })
+        Ok(Input { name: self.name.clone(), kind: Kind::Spooled { file: Arc::new(file), bytes }, listed: None })
     }
 
     /// Starts to read its bytes as they are stored.
     pub fn open_bytes(&self) -> Result<Box<dyn Read + Send>, Error> {
         match &self.kind {
-            Kind::Placed { place, metadata } => place.open(metadata),
+            Kind::Placed { place, metadata } => Ok(match &self.listed {
+                Some((_, checksum)) => Box::new(Verified::new(place.open(metadata)?, *checksum)),
+                None => place.open(metadata)?,
+            }),
             Kind::Spooled { file, .. } => Ok(Box::new(file.reopen().map_err(at(&self.name))?)),
         }
     }
@@ -181,20 +211,10 @@ fn add(place: &Place, inputs: &mut Vec<Input>) -> Result<(), Error> {
     Ok(())
 }
 
-fn add_folder(folder: &Place, inputs: &mut Vec<Input>) -> Result<(), Error> {
-    for entry in folder.list_where(&|name| name == "_INCOMPLETE" || !name.starts_with(['.', '_']))? {
-        if entry.place.name() == Some("_INCOMPLETE") {
-            return Err(Error::Unfinished { name: entry.place.parent().unwrap_or(entry.place).to_string() });
-        }
-        inputs.push(Input::new(entry.place, entry.metadata));
-    }
-    Ok(())
-}
-
 /// A pattern, ours or the shell's, names an unfinished folder's files one by one.
 fn check_folders_finished(inputs: &[Input]) -> Result<(), Error> {
     let folders = inputs.iter().filter_map(|input| match &input.kind {
-        Kind::Placed { place, metadata } if !metadata.is_stream => place.parent(),
+        Kind::Placed { place, metadata } if !metadata.is_stream && input.listed.is_none() => place.parent(),
         _ => None,
     });
     let mut seen = HashSet::new();

@@ -20,16 +20,21 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod checksum;
 mod compress;
 mod error;
+mod folder;
 pub mod format;
 mod input;
+pub mod manifest;
 mod output;
 mod place;
+mod pump;
 mod text_reader;
 mod unpack;
 
-pub use compress::{Block, CompressedStream, Compression, Compressor};
+pub use checksum::Checksum;
+pub use compress::{Block, CompressedStream, Compression, Compressor, Members, Squeeze};
 pub use encoding_rs::Encoding;
 pub use error::Error;
 pub use input::{ByteCount, Input};

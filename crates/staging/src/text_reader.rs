@@ -2,10 +2,12 @@
 
 use std::io::{ErrorKind, Read};
 use std::ops::Range;
+use std::time::{Duration, Instant};
 
 use bulkwire_core::csv::Dialect;
 
 use crate::error::at;
+use crate::pump::Pump;
 use crate::unpack::Bytes;
 use crate::{Error, Input};
 
@@ -25,6 +27,14 @@ pub struct TextReader {
     is_at_end: bool,
     lines_to_drop: usize,
     lines_dropped: u64,
+    /// It has taken `text` over, if waits are limited.
+    impatience: Option<Impatience>,
+}
+
+struct Impatience {
+    pump: Pump,
+    patience: Duration,
+    least_lines: usize,
 }
 
 impl TextReader {
@@ -40,6 +50,7 @@ impl TextReader {
             is_at_end: false,
             lines_to_drop: 0,
             lines_dropped: 0,
+            impatience: None,
         }
     }
 
@@ -58,9 +69,27 @@ impl TextReader {
         self.offset
     }
 
-    /// At least `bytes` of what comes next unless the input is shorter, and whether that is all of it.
+    /// For a slow stream: after `patience`, a chunk is whatever whole records have come, and a peek is content with
+    /// `least_lines` whole lines.
+    pub fn limit_waits(&mut self, patience: Duration, least_lines: usize) -> Result<(), Error> {
+        let text = std::mem::replace(&mut self.text, Box::new(std::io::empty()));
+        let pump = Pump::start(text).map_err(at(self.input.name()))?;
+        let patience = patience.clamp(Duration::from_millis(1), Duration::from_secs(3600));
+        self.impatience = Some(Impatience { pump, patience, least_lines });
+        Ok(())
+    }
+
+    /// At least `bytes` of what comes next unless the input is shorter, and whether that is all of it for now.
     pub fn peek(&mut self, bytes: usize) -> Result<(&[u8], bool), Error> {
         self.fill(bytes)?;
+        while let Some(impatience) = self.impatience.as_ref().filter(|_| self.pending.len() < bytes && !self.is_at_end)
+        {
+            let line_ends = memchr::memchr_iter(b'\n', &self.buffer[self.pending.clone()]);
+            if let Some(end) = line_ends.skip(impatience.least_lines.saturating_sub(1)).last() {
+                return Ok((&self.buffer[self.pending.start..][..=end], true));
+            }
+            self.fill(bytes)?;
+        }
         let text = &self.buffer[self.pending.clone()];
         let (kept, _) = without_last_lines(text, if self.is_at_end { self.lines_to_drop } else { 0 });
         Ok((&text[..kept], self.is_at_end))
@@ -112,6 +141,8 @@ impl TextReader {
                 self.line += cut.lines;
                 self.hand_out(cut.bytes, chunk);
                 return Ok(Some(first_line));
+            } else if text.len() < wanted {
+                continue;
             } else if wanted >= MAX_RECORD_BYTES {
                 return Err(Error::RecordTooLong { name: self.input.name().into(), line: first_line });
             }
@@ -138,7 +169,7 @@ impl TextReader {
         self.offset += bytes as u64;
     }
 
-    /// Reads until `wanted` bytes are pending or the input ends.
+    /// Reads until `wanted` bytes are pending, or the input or our patience ends.
     fn fill(&mut self, wanted: usize) -> Result<(), Error> {
         if self.pending.len() >= wanted || self.is_at_end {
             return Ok(());
@@ -146,13 +177,20 @@ impl TextReader {
         self.buffer.copy_within(self.pending.clone(), 0);
         self.pending = 0..self.pending.len();
         self.buffer.resize(self.buffer.len().max(wanted), 0);
+        let start = Instant::now();
         while self.pending.end < wanted && !self.is_at_end {
-            match self.text.read(&mut self.buffer[self.pending.end..wanted]) {
-                Ok(0) => {
+            let room = &mut self.buffer[self.pending.end..wanted];
+            let read = match &mut self.impatience {
+                Some(Impatience { pump, patience, .. }) => pump.read_until(start + *patience, room),
+                None => self.text.read(room).map(Some),
+            };
+            match read {
+                Ok(None) => break,
+                Ok(Some(0)) => {
                     self.input.check_unchanged()?;
                     self.is_at_end = true;
                 }
-                Ok(read) => self.pending.end += read,
+                Ok(Some(read)) => self.pending.end += read,
                 Err(error) if error.kind() == ErrorKind::Interrupted => {}
                 Err(error) => return Err(at(self.input.name())(error)),
             }

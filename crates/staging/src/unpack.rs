@@ -26,11 +26,7 @@ const OTHER_FORMATS: [(&[u8], &str); 7] = [
 
 /// The text, and whether it was in another encoding. UTF-8 passes unchecked, so that a bad byte costs only its row.
 pub(crate) fn text(bytes: Bytes, encoding: Option<&'static Encoding>, name: &str) -> Result<(Bytes, bool), Error> {
-    let (mut start, mut rest) = split_start(bytes).map_err(at(name))?;
-    if let Some(decompress) = decompressor(&start) {
-        let decompressed = decompress(Box::new(io::Cursor::new(start).chain(rest))).map_err(at(name))?;
-        (start, rest) = split_start(Box::new(Decompressed(decompressed))).map_err(at(name))?;
-    }
+    let (mut start, rest) = decompressed(bytes).and_then(split_start).map_err(at(name))?;
     let is_bzip2 = matches!(start[..], [b'B', b'Z', b'h', b'1'..=b'9', b'1', b'A', b'Y', ..]);
     let other = OTHER_FORMATS.iter().find(|(magic, _)| start.starts_with(magic)).map(|(_, kind)| *kind);
     if let Some(kind) = other.or(is_bzip2.then_some("bzip2-compressed data")) {
@@ -49,6 +45,17 @@ pub(crate) fn text(bytes: Bytes, encoding: Option<&'static Encoding>, name: &str
     let (input, decoder) =
         (BufReader::with_capacity(BUFFER_BYTES, bytes as Bytes), encoding.new_decoder_without_bom_handling());
     Ok((Box::new(BufReader::new(Transcoded { input, decoder, offset: mark_bytes, is_done: false })), true))
+}
+
+/// The bytes, decompressed if they start as a compressed stream does.
+pub(crate) fn decompressed(bytes: Bytes) -> io::Result<Bytes> {
+    let (start, rest) = split_start(bytes)?;
+    let decompress = decompressor(&start);
+    let bytes = Box::new(io::Cursor::new(start).chain(rest));
+    Ok(match decompress {
+        Some(decompress) => Box::new(Decompressed(decompress(bytes)?)),
+        None => bytes,
+    })
 }
 
 fn split_start(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {

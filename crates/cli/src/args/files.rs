@@ -1,10 +1,10 @@
 //! The options for files.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use bulkwire_core::csv::OnlyDelimiters;
 use bulkwire_core::{DateFormat, Spelling};
-use bulkwire_engine::{Compression, Encoding, FileSource, FileTarget, TextFormat};
+use bulkwire_engine::{Encoding, FileSource, TextFormat};
 use clap::Args;
 use jiff::tz::TimeZone;
 
@@ -13,9 +13,21 @@ use super::values::{self, Quote, one_of};
 #[derive(Args)]
 #[command(next_help_heading = "File format")]
 pub(super) struct FormatArgs {
-    /// csv has commas between fields, and tsv has tabs [default: by the columns when reading, else by the extension]
+    /// csv has commas between fields, and tsv has tabs [default: whichever fits the columns]
     #[arg(long, value_parser = one_of(&[("csv", None), ("tsv", Some(b'\t'))]), ignore_case = true)]
     format: Option<std::option::Option<u8>>,
+    #[command(flatten)]
+    syntax: SyntaxArgs,
+}
+
+impl FormatArgs {
+    pub(super) fn format(self) -> TextFormat {
+        self.syntax.format(self.format.flatten())
+    }
+}
+
+#[derive(Args)]
+pub(super) struct SyntaxArgs {
     /// The character between fields, such as ; or tab or \001
     #[arg(long, value_name = "C", value_parser = values::character)]
     delimiter: Option<u8>,
@@ -36,13 +48,11 @@ pub(super) struct FormatArgs {
     no_header: bool,
 }
 
-impl FormatArgs {
-    /// `output` is the file that is to be written, if one is.
-    pub(super) fn format(self, output: Option<&Path>) -> TextFormat {
-        let name = output.and_then(Path::file_name).unwrap_or_default().to_string_lossy().to_ascii_lowercase();
-        let by_extension = name.split('.').skip(1).any(|extension| extension == "tsv").then_some(b'\t');
+impl SyntaxArgs {
+    /// `delimiter` is the one that the format implies.
+    pub(super) fn format(self, delimiter: Option<u8>) -> TextFormat {
         TextFormat {
-            delimiter: self.delimiter.or(self.format.unwrap_or(by_extension)),
+            delimiter: self.delimiter.or(delimiter),
             quote: self.quote.0,
             escape: self.escape,
             null: self.null,
@@ -119,30 +129,5 @@ impl FileReadArgs {
             fill_missing: self.fill_missing,
             only_delimiters: self.empty_rows,
         }
-    }
-}
-
-const COMPRESSIONS: &[(&str, Option<Compression>)] =
-    &[("none", None), ("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd))];
-
-#[derive(Args)]
-#[command(next_help_heading = "Files written")]
-pub(super) struct FileWriteArgs {
-    /// How to compress [default: by the extension]
-    #[arg(long, value_parser = one_of(COMPRESSIONS))]
-    compression: Option<std::option::Option<Compression>>,
-    /// The level of compression [default: 6 for gzip, 3 for zstd]
-    #[arg(long, value_name = "N")]
-    level: Option<u32>,
-    /// Replace the file if it exists, once the new one is whole
-    #[arg(long)]
-    overwrite: bool,
-}
-
-impl FileWriteArgs {
-    pub(super) fn target(self, path: PathBuf, format: TextFormat) -> FileTarget {
-        let by_extension = FileTarget::new(path);
-        let compression = self.compression.unwrap_or(by_extension.compression);
-        FileTarget { format, compression, level: self.level, overwrite: self.overwrite, ..by_extension }
     }
 }

@@ -3,6 +3,8 @@
 mod database;
 mod files;
 mod job;
+mod output;
+mod stage;
 mod table;
 mod values;
 mod wire;
@@ -13,8 +15,9 @@ use bulkwire_core::{Identifier, TableName};
 use bulkwire_engine::{Error, Job, OnSqlError, Script, Selection};
 use clap::{Args, Parser, Subcommand};
 use database::{HookArgs, ReadArgs, hooks, with_schema};
-use files::{FileReadArgs, FileWriteArgs, FormatArgs};
+use files::{FileReadArgs, FormatArgs};
 use job::JobArgs;
+use stage::{StageArgs, UnloadArgs};
 use table::TableArgs;
 pub(crate) use values::read_text;
 use wire::WireArgs;
@@ -42,9 +45,11 @@ pub(crate) enum Command {
     /// Load delimited files into a table
     #[command(after_help = DATABASES)]
     Load(Box<LoadArgs>),
-    /// Write a table or a query to a delimited file
+    /// Write a table or a query to a file or a folder
     #[command(after_help = DATABASES)]
     Unload(Box<UnloadArgs>),
+    /// Check files, and write their rows to a file or a folder in another form
+    Stage(Box<StageArgs>),
     /// Copy a table or a query from one database to another
     #[command(after_help = DATABASES)]
     Copy(Box<CopyArgs>),
@@ -101,44 +106,12 @@ impl Transfer for LoadArgs {
     }
 
     async fn resolve(self, databases: &mut Databases) -> Result<Job, Error> {
-        let source = self.read.source(self.files, self.format.format(None));
+        let source = self.read.source(self.files, self.format.format());
         let (wire, hooks) = (self.wire.options()?, self.hooks.hooks()?);
         let database = databases.open(&self.to, self.password_file.as_deref()).await?;
         let mut target = self.write.target(database, self.table, self.schema)?;
         (target.wire, target.hooks, target.pre_sql_commits) = (wire, hooks, self.pre_sql_commits);
         Ok(Job { options: self.job.options(), ..Job::new(source, target) })
-    }
-}
-
-#[derive(Args)]
-pub(crate) struct UnloadArgs {
-    #[command(flatten)]
-    read: ReadArgs,
-    /// The file to write, or - for standard output; .gz and .zst compress it
-    #[arg(long, value_name = "FILE")]
-    to: PathBuf,
-    #[command(flatten)]
-    format: FormatArgs,
-    #[command(flatten)]
-    write: FileWriteArgs,
-    #[command(flatten)]
-    hooks: HookArgs,
-    #[command(flatten)]
-    job: JobArgs,
-}
-
-impl Transfer for UnloadArgs {
-    fn job_args(&self) -> &JobArgs {
-        &self.job
-    }
-
-    async fn resolve(self, databases: &mut Databases) -> Result<Job, Error> {
-        if self.job.report.json && self.to.as_os_str() == "-" {
-            return Err(Error::usage("--json and --to - both need standard output").with_hint("use --summary FILE"));
-        }
-        let format = self.format.format(Some(&self.to));
-        let source = self.read.source(databases, self.hooks.hooks()?).await?;
-        Ok(Job { options: self.job.options(), ..Job::new(source, self.write.target(self.to, format)) })
     }
 }
 

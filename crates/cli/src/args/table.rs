@@ -68,7 +68,7 @@ impl TableArgs {
 }
 
 /// The file's only CREATE TABLE, or else its only one for `table`.
-fn definition_in(path: &Path, table: Option<&TableName>) -> Result<CreateTable, Error> {
+pub(super) fn definition_in(path: &Path, table: Option<&TableName>) -> Result<CreateTable, Error> {
     let mut all = CreateTable::all_in(&read_text(path)?).map_err(|error| Error::from(error).within(path.display()))?;
     let count = all.len();
     if count > 1 {

@@ -65,20 +65,28 @@ pub(super) fn duration(text: &str) -> Result<Duration, &'static str> {
     duration.filter(|duration| !duration.is_zero()).ok_or("expected a time such as 90s, 15m or 2h")
 }
 
+/// In bytes. KB and KiB alike are 1024 of them.
+fn size(text: &str, bare_unit: u64) -> Option<u64> {
+    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
+    let unit = match unit.trim().to_ascii_uppercase().as_str() {
+        "" => bare_unit,
+        "B" => 1,
+        "K" | "KB" | "KIB" => 1 << 10,
+        "M" | "MB" | "MIB" => 1 << 20,
+        "G" | "GB" | "GIB" => 1 << 30,
+        _ => return None,
+    };
+    unit.checked_mul(number.parse().ok()?)
+}
+
 /// In bytes. A bare number counts KB, as in Informatica.
 pub(super) fn buffer_size(text: &str) -> Result<usize, &'static str> {
-    const MAX_KB: usize = 2_096_128;
-    let (number, unit) = text.split_at(text.find(|c: char| !c.is_ascii_digit()).unwrap_or(text.len()));
-    let kb_per_unit = match unit.trim().to_ascii_uppercase().as_str() {
-        "" | "K" | "KB" | "KIB" => Some(1),
-        "M" | "MB" | "MIB" => Some(1 << 10),
-        "G" | "GB" | "GIB" => Some(1 << 20),
-        _ => None,
-    };
-    let kb = kb_per_unit.and_then(|factor: usize| factor.checked_mul(number.parse().ok()?));
-    kb.filter(|kb| (1..=MAX_KB).contains(kb))
-        .map(|kb| kb << 10)
-        .ok_or("expected a size from 1KB to 2096128KB, such as 64MB")
+    let bytes = size(text, 1 << 10).filter(|bytes| (1 << 10..=2_096_128 << 10).contains(bytes));
+    bytes.map(|bytes| bytes as usize).ok_or("expected a size from 1KB to 2096128KB, such as 64MB")
+}
+
+pub(super) fn file_size(text: &str) -> Result<u64, &'static str> {
+    size(text, 1).filter(|bytes| *bytes >= 1 << 10).ok_or("expected a size of 1KB or more, such as 256MB")
 }
 
 /// A small file of the user's, in UTF-8 unless it starts with another byte order mark.

@@ -131,7 +131,7 @@ impl<'a> DatabaseRows<'a> {
         Ok(DatabaseRows { session, connector, options, control, parts, query, bindings: Vec::new(), spooled: None })
     }
 
-    pub(super) fn shape(&self) -> Shape {
+    pub(crate) fn shape(&self) -> Shape {
         let columns = self.query.columns.clone();
         let key = self.query.table.as_ref().map(|table| table.primary_key.clone()).unwrap_or_default();
         let has_key = key.iter().all(|name| columns.iter().any(|column| column.name == *name));
@@ -145,10 +145,9 @@ impl<'a> DatabaseRows<'a> {
         Ok(self.bind_to(pairs.into_iter().map(|(column, source)| (source, table.columns[column].clone()))))
     }
 
-    /// Matches the source with a file, which takes every value as it is, with text in UTF-8.
-    pub(crate) fn bind_to_file(&mut self) -> Vec<Column> {
-        let columns: Vec<_> = self.query.columns.iter().map(for_file).collect();
-        self.bind_to(columns.into_iter().enumerate())
+    /// Matches each of the source's columns with the one of these in its position.
+    pub(crate) fn bind_in_order(&mut self, columns: Vec<Column>) {
+        self.bind_to(columns.into_iter().enumerate());
     }
 
     fn bind_to(&mut self, columns: impl Iterator<Item = (usize, Column)>) -> Vec<Column> {

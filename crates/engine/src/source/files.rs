@@ -1,16 +1,18 @@
 //! Files of delimited text as a source.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use bulkwire_core::csv::{CsvDecoder, Layout, OnlyDelimiters};
 use bulkwire_core::{Binding, Column, Cursor, Identifier, Rules, Table, TableName, Type};
+use bulkwire_staging::manifest::Description;
 use bulkwire_staging::{ByteCount, Input, TextReader};
 
 use super::columns::{find_column, list};
 use super::head::{Finder, Head};
 use super::infer::infer_types;
 use super::sample::Sample;
-use super::{Chunk, Chunks, Part, Parts, Reading, Shape, sniff};
+use super::{Chunk, Chunks, Part, Parts, Reading, Shape, listed, sniff};
 use crate::control::blocking;
 use crate::error::Result;
 use crate::text::text_dialect;
@@ -31,6 +33,7 @@ pub(crate) struct FileRows<'a> {
     control: &'a Control,
     parts: Parts,
     bound: Option<Box<FileChunks>>,
+    max_wait: Option<Duration>,
 }
 
 impl<'a> FileRows<'a> {
@@ -41,15 +44,39 @@ impl<'a> FileRows<'a> {
         control: &'a Control,
         parts: Parts,
     ) -> FileRows<'a> {
-        FileRows { source, inputs, options, control, parts, bound: None }
+        FileRows { source, inputs, options, control, parts, bound: None, max_wait: None }
+    }
+
+    /// Makes a slow stream hand over its rows well within this time, even if they fill no chunk.
+    pub(crate) fn waiting_at_most(self, max_wait: Option<Duration>) -> FileRows<'a> {
+        FileRows { max_wait, ..self }
+    }
+
+    /// Whether the files say what their columns' types are.
+    pub(crate) fn has_types(&self) -> bool {
+        listed::columns(&self.inputs.list).is_some()
+    }
+
+    /// Takes the first file's columns as they come, as text. It reads nothing twice.
+    pub(crate) async fn bind_as_text(&mut self) -> Result<Vec<Column>> {
+        let chunks = self.open_first(first_file(Vec::new()), self.parts.clone()).await?;
+        let columns = self.bound.insert(Box::new(chunks)).table.columns.clone();
+        if columns.is_empty() { Err(Error::data("there is nothing to make columns from")) } else { Ok(columns) }
     }
 
     pub(super) async fn shape(&mut self) -> Result<Shape> {
+        if let Some(columns) = listed::columns(&self.inputs.list).filter(|columns| listed::are_typed(columns)) {
+            return Ok(Shape { columns, key: Vec::new(), doubts: Vec::new() });
+        }
         self.control.step("finding column types");
         let (inputs, source) = (self.inputs.list.clone(), self.source.clone());
         let names;
         (self.inputs.list, names) = blocking(move || {
             let inputs = inputs.iter().map(Input::spooled).collect::<Result<Vec<_>, _>>()?;
+            if let Some(listing) = inputs[0].description() {
+                let names = listing.columns.iter().map(|column| column.name.clone()).collect();
+                return Ok((inputs, names));
+            }
             let first = inputs.iter().find(|input| input.bytes() > Some(0)).unwrap_or(&inputs[0]);
             let sample = Sample::read(&mut open(first, &source, ByteCount::default())?, &source)?;
             let names = sniff::column_names(&sample, &source).map_err(|error| within(error, first))?;
@@ -58,9 +85,7 @@ impl<'a> FileRows<'a> {
         .await?;
 
         let mut columns: Vec<_> = names.into_iter().map(|name| Column::new(name, Type::TEXT)).collect();
-        let name = TableName { database: None, schema: None, table: Identifier::bare("the first file") };
-        let table = Table { name, columns: columns.clone(), primary_key: Vec::new() };
-        let chunks = Box::new(self.open_first(table, Parts::default()).await?);
+        let chunks = Box::new(self.open_first(first_file(columns.clone()), Parts::default()).await?);
         let seen = infer_types(chunks, columns.len(), self.options, self.control).await?;
         columns.iter_mut().zip(&seen).for_each(|(column, seen)| column.ty = seen.finish());
         let doubts = seen.iter().enumerate().filter_map(|(at, seen)| Some((at, seen.doubt()?.clone()))).collect();
@@ -91,11 +116,14 @@ impl<'a> FileRows<'a> {
             may_be_empty: source.format.header == Some(false) || self.options.min_rows == Some(0),
             count: self.control.start_pass(total_bytes),
             inputs: self.inputs.list.clone().into_iter(),
+            // A row may wait twice: for the first lines, and for its chunk.
+            patience: self.max_wait.map(|wait| wait / 10),
             source,
             table,
             parts,
             open: None,
             last_reading: None,
+            last_description: None,
             ordinal_base: 0,
             skipped: 0,
         };
@@ -103,9 +131,14 @@ impl<'a> FileRows<'a> {
     }
 }
 
+fn first_file(columns: Vec<Column>) -> Table {
+    let name = TableName { database: None, schema: None, table: Identifier::bare("the first file") };
+    Table { name, columns, primary_key: Vec::new() }
+}
+
 fn open(input: &Input, source: &FileSource, count: ByteCount) -> Result<TextReader> {
     let mut reader = input.open(source.encoding, count)?;
-    reader.drop_last_lines(source.skip_last);
+    reader.drop_last_lines(if input.description().is_some() { 0 } else { source.skip_last });
     Ok(reader)
 }
 
@@ -122,13 +155,16 @@ fn within(error: Error, input: &Input) -> Error {
 struct FileChunks {
     source: FileSource,
     rules: Rules,
+    /// Without columns, it takes those of the first file.
     table: Table,
     may_be_empty: bool,
+    patience: Option<Duration>,
     inputs: std::vec::IntoIter<Input>,
     count: ByteCount,
     parts: Parts,
     open: Option<(TextReader, Arc<Part>)>,
     last_reading: Option<Arc<Reading>>,
+    last_description: Option<Arc<Description>>,
     ordinal_base: u64,
     /// Lines that were left out since the last chunk.
     skipped: u64,
@@ -140,6 +176,13 @@ impl FileChunks {
         self.open = None;
         while let Some(input) = self.inputs.next() {
             let mut reader = open(&input, &self.source, self.count.clone())?;
+            if input.description().is_some() {
+                return self.open_listed(input, reader);
+            }
+            if let Some(patience) = self.patience.filter(|_| input.bytes().is_none()) {
+                let header_lines = usize::from(self.source.format.header != Some(false));
+                reader.limit_waits(patience, self.source.skip + header_lines + 1)?;
+            }
             let sample = Sample::read(&mut reader, &self.source)?;
             if sample.first_filled_line().is_none() && !self.may_be_empty {
                 return Err(Error::data(format!("{}: the file is empty, without even a header", input.name()))
@@ -148,26 +191,51 @@ impl FileChunks {
             if sample.text.is_empty() {
                 continue;
             }
+            if self.table.columns.is_empty() {
+                let names = sniff::column_names(&sample, &self.source).map_err(|error| within(error, &input))?;
+                self.table.columns = names.into_iter().map(|name| Column::new(name, Type::TEXT)).collect();
+            }
             let finder = Finder { sample: &sample, source: &self.source, table: &self.table, rules: &self.rules };
             let head = finder.find().map_err(|error| within(error, &input))?;
-            let reading =
-                self.reading(&head, &sample, reader.is_transcoded()).map_err(|error| within(error, &input))?;
-            reader.skip_to(head.first_row.offset, head.first_row.line);
-            self.skipped += head.skipped;
-            self.last_reading = Some(reading.clone());
-            let part = Part { name: input.name().into(), input: Some(input), ordinal_base: self.ordinal_base, reading };
-            self.open = Some((reader, self.parts.add(part)));
-            break;
+            return self.enter(input, reader, &head, &sample.text[..head.first_row.offset]);
         }
         Ok(())
     }
 
-    fn reading(&self, head: &Head, sample: &Sample, is_transcoded: bool) -> Result<Arc<Reading>> {
-        let top = &sample.text[..head.first_row.offset];
+    /// Opens a file that a manifest describes, so that nothing about it has to be found out.
+    fn open_listed(&mut self, input: Input, mut reader: TextReader) -> Result<()> {
+        let (head, top) = listed::head(&input, &self.source, &mut self.table).map_err(|error| within(error, &input))?;
+        if !reader.peek(top.len())?.0.starts_with(&top) {
+            return Err(Error::data(format!("{}: its header is not the one in its manifest", input.name())));
+        }
+        self.enter(input, reader, &head, &top)
+    }
+
+    /// Makes it the open file, from its first row on. `top` is all that stands above that.
+    fn enter(&mut self, input: Input, mut reader: TextReader, head: &Head, top: &[u8]) -> Result<()> {
+        let description = input.description().cloned();
+        let reading = self.reading(head, top, reader.is_transcoded(), description.as_deref());
+        let reading = reading.map_err(|error| within(error, &input))?;
+        reader.skip_to(head.first_row.offset, head.first_row.line);
+        self.skipped += head.skipped;
+        (self.last_reading, self.last_description) = (Some(reading.clone()), description);
+        let part = Part { name: input.name().into(), input: Some(input), ordinal_base: self.ordinal_base, reading };
+        self.open = Some((reader, self.parts.add(part)));
+        Ok(())
+    }
+
+    fn reading(
+        &self,
+        head: &Head,
+        top: &[u8],
+        is_transcoded: bool,
+        listing: Option<&Description>,
+    ) -> Result<Arc<Reading>> {
         let columns: Vec<_> = head.pairs.iter().map(|(column, _)| self.table.columns[*column].clone()).collect();
         if let Some(last) = &self.last_reading {
             let syntax = (head.dialect, head.trailing_fields, is_transcoded);
-            if last.top == top && (last.dialect, last.trailing_fields, last.is_transcoded) == syntax {
+            let is_alike = last.top == top && self.last_description.as_deref() == listing;
+            if is_alike && (last.dialect, last.trailing_fields, last.is_transcoded) == syntax {
                 return Ok(last.clone());
             }
             let before: Vec<_> = last.bindings.iter().map(|binding| binding.column.clone()).collect();
@@ -192,7 +260,8 @@ impl FileChunks {
             bindings[index_of("--column-date-format", name)?].date_format = Some(format.clone());
         }
 
-        let null = self.source.format.null.clone().unwrap_or_default();
+        let listed_null = listing.and_then(|listing| Some(listing.dialect.as_ref()?.null.clone()));
+        let null = listed_null.or(self.source.format.null.clone()).unwrap_or_default();
         let mut layout = Layout::new(head.fields);
         layout.fields.iter_mut().for_each(|field| field.null = null.clone().into_bytes());
         for (name, null) in &self.source.column_nulls {
@@ -202,6 +271,7 @@ impl FileChunks {
         let only_delimiters = if cannot_be_row { OnlyDelimiters::Skip } else { OnlyDelimiters::Reject };
         layout.only_delimiters = self.source.only_delimiters.unwrap_or(only_delimiters);
         (layout.trailing_fields, layout.fill_missing) = (head.trailing_fields, self.source.fill_missing);
+        listing.into_iter().for_each(|listing| listed::settle(listing, &mut layout));
 
         let dialect = head.dialect;
         Ok(Arc::new(Reading {

@@ -5,6 +5,7 @@ mod database;
 mod files;
 mod head;
 mod infer;
+mod listed;
 mod sample;
 mod sniff;
 

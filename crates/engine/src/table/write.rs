@@ -1,7 +1,7 @@
 //! Sends the source's rows to one table, over one session or several.
 
 use bulkwire_core::{Column, TableName};
-use bulkwire_staging::Compression;
+use bulkwire_staging::{Compression, Members, Squeeze};
 use futures_util::future::try_join_all;
 
 use crate::attempt::Attempt;
@@ -9,7 +9,7 @@ use crate::control::lock;
 use crate::database::{Load, LoadRequest, ServerReject, Session};
 use crate::error::Result;
 use crate::source::{Feeding, Rows};
-use crate::transfer::{Encoding, Transfer};
+use crate::transfer::{Demands, Transfer};
 use crate::{Error, ErrorKind, TableTarget};
 
 /// The table that the rows are sent to: the target itself, or its staging table.
@@ -63,18 +63,15 @@ impl Destination<'_> {
     }
 
     fn start<'r>(&self, rows: &'r mut Rows<'_>, load: &dyn Load) -> Result<(Transfer<'_>, Feeding<'r>)> {
-        let Attempt { job, control, books, .. } = self.attempt;
+        let Attempt { control, books, .. } = self.attempt;
         control.step("loading");
         lock(&books.rejects).expect_server_rows(&load.reject_decoders(), self.columns.len());
-        let encoding = Encoding {
-            encoder: &|| load.encoder(),
-            columns: self.columns,
-            limits: self.target.database.driver.limits(),
-            with_ordinals: self.is_staging,
-            compression: self.target.wire.gzip_level.map(|level| (Compression::Gzip, level)),
-        };
+        let limits = self.target.database.driver.limits();
+        let demands = Demands { columns: self.columns, limits, with_ordinals: self.is_staging };
+        let gzip = |level| Squeeze { format: Compression::Gzip, level, members: Members::One };
+        let squeeze = self.target.wire.gzip_level.map(gzip);
         let (chunks, reading) = rows.start()?;
-        Ok((Transfer::start(chunks, encoding, &job.options, books, control)?, reading))
+        Ok((Transfer::start(chunks, &demands, (&|| load.encoder(), squeeze), self.attempt)?, reading))
     }
 
     async fn send(&self, transfer: &Transfer<'_>, load: Box<dyn Load + '_>) -> Result<u64> {

@@ -17,7 +17,7 @@ pub struct Metadata {
     /// The store's own mark for this content, such as an ETag.
     pub(crate) version: Option<String>,
     /// A pipe or a device, which can be read only once.
-    pub(crate) is_stream: bool,
+    pub is_stream: bool,
 }
 
 /// Whether a file or folder of this name belongs in a listing.

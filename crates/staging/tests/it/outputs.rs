@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Read;
 use std::path::Path;
 
-use bulkwire_staging::{CompressedStream, Compression, Compressor, Error, OutputFile};
+use bulkwire_staging::{CompressedStream, Compression, Compressor, Error, Members, OutputFile, Squeeze};
 
 use crate::Scratch;
 
@@ -87,9 +87,10 @@ fn samples() -> [Vec<Vec<u8>>; 2] {
 }
 
 /// The stream that two compressors make of the chunks, taking turns as threads would.
-fn compressed(format: Compression, level: u32, chunks: &[Vec<u8>]) -> Vec<u8> {
-    let mut compressors = [(); 2].map(|()| Compressor::new(format, level).unwrap());
-    let (mut stream, mut bytes) = CompressedStream::start(format);
+fn compressed(format: Compression, level: u32, members: Members, chunks: &[Vec<u8>]) -> Vec<u8> {
+    let squeeze = Squeeze { format, level, members };
+    let mut compressors = [(); 2].map(|()| Compressor::new(squeeze).unwrap());
+    let (mut stream, mut bytes) = CompressedStream::start(squeeze, Vec::new()).unwrap();
     for (number, mut chunk) in chunks.iter().cloned().enumerate() {
         stream.add(&compressors[number % 2].compress(&mut chunk).unwrap());
         bytes.extend(chunk);
@@ -100,10 +101,19 @@ fn compressed(format: Compression, level: u32, chunks: &[Vec<u8>]) -> Vec<u8> {
 #[test]
 fn gzip_from_many_compressors_is_one_member() {
     for (chunks, level) in samples().iter().flat_map(|chunks| [1, 6, 9].map(|level| (chunks, level))) {
-        let (bytes, mut text) = (compressed(Compression::Gzip, level, chunks), Vec::new());
+        let (bytes, mut text) = (compressed(Compression::Gzip, level, Members::One, chunks), Vec::new());
         let mut first_member = flate2::bufread::GzDecoder::new(&bytes[..]);
         first_member.read_to_end(&mut text).unwrap();
         assert!(text == chunks.concat() && first_member.into_inner().is_empty());
+    }
+}
+
+#[test]
+fn gzip_members_join_into_one_stream() {
+    for chunks in samples() {
+        let (bytes, mut text) = (compressed(Compression::Gzip, 6, Members::Many, &chunks), Vec::new());
+        flate2::read::MultiGzDecoder::new(&bytes[..]).read_to_end(&mut text).unwrap();
+        assert!(text == chunks.concat());
     }
 }
 
@@ -111,7 +121,9 @@ fn gzip_from_many_compressors_is_one_member() {
 #[test]
 fn zstd_from_many_compressors_is_one_stream() {
     for chunks in samples() {
-        assert!(zstd::decode_all(&compressed(Compression::Zstd, 3, &chunks)[..]).unwrap() == chunks.concat());
+        assert!(
+            zstd::decode_all(&compressed(Compression::Zstd, 3, Members::Many, &chunks)[..]).unwrap() == chunks.concat()
+        );
     }
 }
 

@@ -1,0 +1,151 @@
+//! The options for files that are written.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use bulkwire_core::TableName;
+use bulkwire_engine::{Compression, Error, Existing, FileFormat, FileTarget, Product, TextFormat};
+use clap::Args;
+
+use super::files::SyntaxArgs;
+use super::table::definition_in;
+use super::values::{self, Quote, one_of};
+
+/// A format, and the delimiter that its name implies.
+type Named = (FileFormat, Option<u8>);
+
+const FORMATS: &[(&str, Named)] = &[
+    ("csv", (FileFormat::Csv, None)),
+    ("tsv", (FileFormat::Csv, Some(b'\t'))),
+    ("vertica", (FileFormat::Vertica, None)),
+    ("vertica-native", (FileFormat::VerticaNative, None)),
+    ("netezza", (FileFormat::Netezza, None)),
+];
+const EXTENSIONS: &[(&str, Named)] = &[("tsv", (FileFormat::Csv, Some(b'\t')))];
+
+pub(super) const COMPRESSIONS: &[(&str, Option<Compression>)] =
+    &[("none", None), ("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd))];
+const DIALECTS: &[(&str, Product)] =
+    &[("vertica", Product::Vertica), ("netezza", Product::Netezza), ("postgres", Product::Postgres)];
+
+fn named_or_by_extension(named: Option<Named>, path: &Path) -> Named {
+    let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
+    let known = |extension| EXTENSIONS.iter().find(|(known, _)| *known == extension).map(|(_, format)| *format);
+    named.or_else(|| name.split('.').skip(1).find_map(known)).unwrap_or((FileFormat::Csv, None))
+}
+
+/// The format, where only the target has one.
+#[derive(Args)]
+#[command(next_help_heading = "File format")]
+pub(super) struct OutputFormatArgs {
+    /// How rows are written [default: by the extension, else csv]
+    #[arg(long, value_parser = one_of(FORMATS), ignore_case = true)]
+    format: Option<Named>,
+    #[command(flatten)]
+    syntax: SyntaxArgs,
+}
+
+impl OutputFormatArgs {
+    pub(super) fn format(self, path: &Path) -> (FileFormat, TextFormat) {
+        let (format, delimiter) = named_or_by_extension(self.format, path);
+        (format, self.syntax.format(delimiter))
+    }
+}
+
+/// The target's format, where the source has one too.
+#[derive(Args)]
+#[command(next_help_heading = "Format written")]
+pub(super) struct ToFormatArgs {
+    /// How rows are written [default: by the extension, else csv]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(FORMATS), ignore_case = true)]
+    to_format: Option<Named>,
+    /// The character between fields [default: ,]
+    #[arg(long, value_name = "C", value_parser = values::character)]
+    to_delimiter: Option<u8>,
+    /// The character around fields that need it, or none
+    #[arg(long, value_name = "C", default_value = "\"", value_parser = values::quote)]
+    to_quote: Quote,
+    /// The character that makes the next one literal [default: none; quotes are doubled]
+    #[arg(long, value_name = "C", value_parser = values::character)]
+    to_escape: Option<u8>,
+    /// The text that stands for NULL [default: a bare empty field]
+    #[arg(long, value_name = "TEXT", allow_hyphen_values = true)]
+    to_null: Option<String>,
+    /// Start each file with the columns' names [default]
+    #[arg(long, overrides_with = "to_no_header")]
+    to_header: bool,
+    /// Write no header
+    #[arg(long)]
+    to_no_header: bool,
+}
+
+impl ToFormatArgs {
+    pub(super) fn format(self, path: &Path) -> (FileFormat, TextFormat) {
+        let (format, delimiter) = named_or_by_extension(self.to_format, path);
+        let text = TextFormat {
+            delimiter: self.to_delimiter.or(delimiter),
+            quote: self.to_quote.0,
+            escape: self.to_escape,
+            null: self.to_null,
+            header: (self.to_header || self.to_no_header).then_some(self.to_header),
+        };
+        (format, text)
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Files written")]
+pub(super) struct FileWriteArgs {
+    /// How to compress [default: by the extension]
+    #[arg(long, value_parser = one_of(COMPRESSIONS))]
+    compression: Option<std::option::Option<Compression>>,
+    /// The level of compression [default: 6 for gzip, 3 for zstd]
+    #[arg(long, value_name = "N")]
+    level: Option<u32>,
+    /// In a folder, start a new file rather than pass this size, such as 256MB
+    #[arg(long, value_name = "SIZE", value_parser = values::file_size)]
+    max_file_size: Option<u64>,
+    /// In a folder, have each row in a finished file within this time, such as 60s
+    #[arg(long, value_name = "TIME", value_parser = values::duration)]
+    max_file_age: Option<Duration>,
+    /// Replace output that exists, once the new is whole
+    #[arg(long)]
+    overwrite: bool,
+    /// Add to a folder that exists
+    #[arg(long, conflicts_with = "overwrite")]
+    append: bool,
+    /// A file with a CREATE TABLE statement that gives the columns and their types
+    #[arg(long, value_name = "FILE")]
+    ddl: Option<PathBuf>,
+    /// The database that --ddl is written for [default: the format's, else the first that knows each type]
+    #[arg(long, requires = "ddl", value_parser = one_of(DIALECTS), ignore_case = true)]
+    dialect: Option<Product>,
+}
+
+impl FileWriteArgs {
+    pub(super) fn target(
+        self,
+        path: PathBuf,
+        (format, text): (FileFormat, TextFormat),
+        table: Option<TableName>,
+    ) -> Result<FileTarget, Error> {
+        let by_extension = FileTarget::new(path);
+        Ok(FileTarget {
+            format,
+            text,
+            compression: self.compression.unwrap_or(by_extension.compression),
+            level: self.level,
+            existing: match (self.overwrite, self.append) {
+                (true, _) => Existing::Overwrite,
+                (_, true) => Existing::Append,
+                _ => Existing::Refuse,
+            },
+            max_file_bytes: self.max_file_size,
+            max_file_age: self.max_file_age,
+            definition: self.ddl.as_deref().map(|path| definition_in(path, table.as_ref())).transpose()?,
+            dialect: self.dialect,
+            table,
+            ..by_extension
+        })
+    }
+}

@@ -1,0 +1,93 @@
+//! The commands that write files.
+
+use std::path::{Path, PathBuf};
+
+use bulkwire_core::TableName;
+use bulkwire_engine::{Error, Job, Selection};
+use clap::Args;
+
+use super::Transfer;
+use super::database::{HookArgs, ReadArgs};
+use super::files::{FileReadArgs, FormatArgs};
+use super::job::JobArgs;
+use super::output::{FileWriteArgs, OutputFormatArgs, ToFormatArgs};
+use crate::databases::Databases;
+
+fn check_stdout(to: &Path, job: &JobArgs) -> Result<(), Error> {
+    if job.report.json && to.as_os_str() == "-" {
+        return Err(Error::usage("--json and --to - both need standard output").with_hint("use --summary FILE"));
+    }
+    Ok(())
+}
+
+#[derive(Args)]
+pub(crate) struct StageArgs {
+    /// Files, folders, patterns or named pipes, or - for standard input; plain, gzip or zstd
+    #[arg(value_name = "FILE", required = true)]
+    files: Vec<PathBuf>,
+    /// The file, or the folder ending in /, to write, or - for standard output; .gz and .zst compress a file
+    #[arg(long, value_name = "PLACE")]
+    to: PathBuf,
+    /// The table that the files are for [default: the one in --ddl]
+    #[arg(long)]
+    table: Option<TableName>,
+    #[command(flatten)]
+    write: FileWriteArgs,
+    #[command(flatten)]
+    to_format: ToFormatArgs,
+    #[command(flatten)]
+    format: FormatArgs,
+    #[command(flatten)]
+    read: FileReadArgs,
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+impl Transfer for StageArgs {
+    fn job_args(&self) -> &JobArgs {
+        &self.job
+    }
+
+    async fn resolve(self, _: &mut Databases) -> Result<Job, Error> {
+        check_stdout(&self.to, &self.job)?;
+        let source = self.read.source(self.files, self.format.format());
+        let format = self.to_format.format(&self.to);
+        let target = self.write.target(self.to, format, self.table)?;
+        Ok(Job { options: self.job.options(), ..Job::new(source, target) })
+    }
+}
+
+#[derive(Args)]
+pub(crate) struct UnloadArgs {
+    #[command(flatten)]
+    read: ReadArgs,
+    /// The file, or the folder ending in /, to write, or - for standard output; .gz and .zst compress a file
+    #[arg(long, value_name = "PLACE")]
+    to: PathBuf,
+    /// The table that the files are for [default: as --table]
+    #[arg(long, value_name = "TABLE")]
+    to_table: Option<TableName>,
+    #[command(flatten)]
+    format: OutputFormatArgs,
+    #[command(flatten)]
+    write: FileWriteArgs,
+    #[command(flatten)]
+    hooks: HookArgs,
+    #[command(flatten)]
+    job: JobArgs,
+}
+
+impl Transfer for UnloadArgs {
+    fn job_args(&self) -> &JobArgs {
+        &self.job
+    }
+
+    async fn resolve(self, databases: &mut Databases) -> Result<Job, Error> {
+        check_stdout(&self.to, &self.job)?;
+        let source = self.read.source(databases, self.hooks.hooks()?).await?;
+        let same_name = if let Selection::Table(name) = &source.selection { Some(name.clone()) } else { None };
+        let format = self.format.format(&self.to);
+        let target = self.write.target(self.to, format, self.to_table.or(same_name))?;
+        Ok(Job { options: self.job.options(), ..Job::new(source, target) })
+    }
+}

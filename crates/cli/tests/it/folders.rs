@@ -1,0 +1,313 @@
+//! Folders of output: what they hold, and what a job that fails or dies leaves of them.
+
+use std::io::Write;
+use std::process::Child;
+
+use bulkwire_staging::Place;
+use serde_json::{Value, json};
+
+use crate::support::{Outcome, Scratch, numbered_rows, wait_until};
+
+/// A folder that does not exist yet, on local disk or in a store.
+pub(crate) struct Folder {
+    scratch: Scratch,
+    url: String,
+    variables: Vec<(String, String)>,
+}
+
+fn csv(rows: usize) -> String {
+    format!("id,s\n{}", numbered_rows(rows))
+}
+
+impl Folder {
+    fn local() -> Folder {
+        let scratch = Scratch::new();
+        Folder { url: format!("{}/", scratch.path("out").display()), scratch, variables: Vec::new() }
+    }
+
+    fn spawn(&self, args: &[&str]) -> Child {
+        self.scratch.command(args).envs(self.variables.clone()).spawn().unwrap()
+    }
+
+    /// A job that has read `input`, and waits for more.
+    fn start(&self, input: &str, options: &[&str]) -> Child {
+        let mut child = self.spawn(&[&["stage", "-", "--to", &self.url, "--json"], options].concat());
+        // A job that fails stops reading.
+        _ = child.stdin.as_mut().unwrap().write_all(input.as_bytes());
+        child
+    }
+
+    fn stage(&self, input: &str, options: &[&str]) -> Outcome {
+        Outcome::of(self.start(input, options))
+    }
+
+    fn read(&self) -> Outcome {
+        Outcome::of(self.spawn(&["stage", &self.url, "--to", "-"]))
+    }
+
+    #[track_caller]
+    fn holds(&self, expected: &str) {
+        let found = self.read().succeeds().stdout;
+        assert!(found == expected, "{} lines where {} were expected", found.lines().count(), expected.lines().count());
+    }
+
+    fn file(&self, name: &str) -> Place {
+        Place::parse(&self.url).unwrap().join(name).unwrap()
+    }
+
+    fn get(&self, name: &str) -> Vec<u8> {
+        self.file(name).get().unwrap().unwrap()
+    }
+
+    fn names(&self) -> Vec<String> {
+        Place::parse(&self.url).unwrap().list().unwrap().into_iter().map(|entry| entry.name).collect()
+    }
+
+    fn parts(&self) -> Vec<String> {
+        self.names().into_iter().filter(|name| name.starts_with("part-")).collect()
+    }
+
+    fn manifest(&self) -> Value {
+        serde_json::from_slice(&self.get("_manifest.json")).unwrap()
+    }
+
+    /// It holds the marks, the files that its manifest lists, and nothing else.
+    #[track_caller]
+    fn is_tidy(&self) {
+        let (manifest, mut expected) = (self.manifest(), vec!["_SUCCESS", "_manifest.json"]);
+        expected.extend(manifest["files"].as_array().unwrap().iter().map(|file| file["name"].as_str().unwrap()));
+        assert_eq!(self.names(), expected);
+    }
+
+    fn await_claim(&self) {
+        wait_until("the folder is claimed", || self.file("_INCOMPLETE").exists().unwrap());
+    }
+}
+
+fn kill(mut child: Child) {
+    child.kill().unwrap();
+    child.wait().unwrap();
+}
+
+const SMALL_FILES: [&str; 2] = ["--max-file-size", "4KB"];
+
+fn the_manifest_accounts_for_every_file(folder: &Folder) {
+    folder.stage(&csv(2000), &SMALL_FILES).commits([2000, 0, 0]);
+    folder.is_tidy();
+    let (manifest, mut rows) = (folder.manifest(), String::new());
+    assert_eq!((&manifest["version"], &manifest["format"]), (&json!(1), &json!("csv")));
+    assert_eq!(manifest["columns"][1], json!({"name": "s", "type": "TEXT", "nullable": true}));
+    assert!(folder.parts().len() >= 6);
+    for file in manifest["files"].as_array().unwrap() {
+        let (bytes, mut crc) = (folder.get(file["name"].as_str().unwrap()), flate2::Crc::new());
+        crc.update(&bytes);
+        let own = str::from_utf8(&bytes).unwrap().strip_prefix("id,s\n").unwrap();
+        let expected =
+            json!({"name": file["name"], "rows": own.lines().count(), "bytes": bytes.len(), "crc32": crc.sum()});
+        assert!(*file == expected && bytes.len() <= 4096, "{file} is not {expected}");
+        rows += own;
+    }
+    assert!(rows == numbered_rows(2000));
+    folder.holds(&csv(2000));
+}
+
+fn output_is_replaced_or_added_to_only_on_request(folder: &Folder) {
+    folder.stage(&csv(900), &SMALL_FILES).succeeds();
+    folder.stage(&csv(1), &[]).fails_with("--overwrite");
+    folder.stage(&csv(1), &["--append", "--compression", "gzip"]).fails_with("another compression");
+    folder.stage("id\n1\n", &["--append"]).fails_with("have the columns");
+    folder.stage(&csv(1), &["--overwrite", "--dry-run"]).succeeds();
+    folder.holds(&csv(900));
+
+    folder.stage(&csv(2), &["--overwrite"]).commits([2, 0, 0]);
+    folder.stage("s,id\nrow 3,3\n", &["--append"]).commits([1, 0, 0]);
+    folder.stage(&csv(0), &["--append"]).commits([0, 0, 0]);
+    folder.holds(&csv(3));
+    assert_eq!(folder.parts().len(), 2);
+    folder.is_tidy();
+}
+
+fn a_failure_leaves_the_folder_as_it_was(folder: &Folder) {
+    let bad = csv(3000) + "1,2,3\n";
+    let options = |more: &[&'static str]| [&SMALL_FILES[..], &["--buffer-size", "64KB"], more].concat();
+    folder.stage(&bad, &options(&[])).fails_with("line 3002");
+    assert_eq!(folder.names(), [""; 0]);
+
+    folder.stage(&csv(5), &[]).succeeds();
+    let before = folder.names();
+    for more in [&["--overwrite"][..], &["--append"], &["--overwrite", "--max-file-age", "1m"]] {
+        folder.stage(&bad, &options(more)).fails_with("line 3002");
+        assert_eq!(folder.names(), before);
+    }
+    folder.stage(&csv(3), &["--overwrite", "--expect-rows", "4"]).fails_with("--expect-rows");
+    folder.holds(&csv(5));
+}
+
+fn files_of_others_are_never_removed(folder: &Folder) {
+    folder.file("part-00000.csv").put(b"theirs").unwrap();
+    folder.stage(&csv(1), &["--overwrite"]).fails_with("part-00000.csv, which is not ours");
+    assert_eq!(folder.names(), ["part-00000.csv"]);
+
+    folder.file("part-00000.csv").delete().unwrap();
+    folder.stage(&csv(1), &[]).succeeds();
+    folder.file("notes.txt").put(b"theirs").unwrap();
+    folder.stage(&csv(2), &["--overwrite"]).succeeds().says("also holds notes.txt");
+    assert_eq!(folder.get("notes.txt"), b"theirs");
+    folder.holds(&csv(2));
+
+    folder.file("_INCOMPLETE").put(b"").unwrap();
+    folder.stage(&csv(3), &["--overwrite"]).fails_with("another program");
+    folder.read().fails_with("_INCOMPLETE");
+}
+
+fn a_missing_or_altered_part_is_refused(folder: &Folder) {
+    folder.stage(&csv(900), &SMALL_FILES).succeeds();
+    let name = folder.parts().pop().unwrap();
+    let (part, text) = (folder.file(&name), String::from_utf8(folder.get(&name)).unwrap());
+    for altered in [text.replace("row", "raw"), text.clone() + "901,row 901\n"] {
+        part.put(altered.as_bytes()).unwrap();
+        folder.read().fails_with(&name).says("altered");
+    }
+    part.delete().unwrap();
+    folder.read().fails_with(&name).says("missing");
+    part.put(text.as_bytes()).unwrap();
+    folder.holds(&csv(900));
+    folder.file("_SUCCESS").delete().unwrap();
+    folder.read().fails_with("unfinished");
+}
+
+fn a_second_job_is_kept_out_while_the_first_lives(folder: &Folder) {
+    let first = folder.start(&csv(2), &[]);
+    folder.await_claim();
+    folder.stage(&csv(1), &["--overwrite"]).fails_with("another job is writing");
+    Outcome::of(first).commits([2, 0, 0]);
+    folder.holds(&csv(2));
+    folder.is_tidy();
+}
+
+fn a_slow_streams_rows_reach_a_file_in_time(folder: &Folder) {
+    let mut job = folder.start(&csv(1), &["--max-file-age", "200ms"]);
+    wait_until("the first row is in a file", || folder.parts().len() == 1);
+    job.stdin.as_mut().unwrap().write_all(b"2,row 2\n3,\"row").unwrap();
+    wait_until("the second row is in a file", || folder.parts().len() == 2);
+    assert_eq!(folder.get(&folder.parts()[1]), b"id,s\n2,row 2\n");
+    folder.read().fails_with("_INCOMPLETE");
+    job.stdin.as_mut().unwrap().write_all(b" 3\"\n").unwrap();
+    Outcome::of(job).commits([3, 0, 0]);
+    folder.holds(&csv(3));
+}
+
+fn a_rerun_completes_after_a_kill(folder: &Folder) {
+    let job = folder.start(&csv(9000), &["--max-file-size", "16KB", "--buffer-size", "64KB"]);
+    wait_until("there are files", || folder.parts().len() > 1);
+    kill(job);
+    folder.read().fails_with("_INCOMPLETE");
+    folder.stage(&csv(4), &[]).commits([4, 0, 0]);
+    folder.is_tidy();
+
+    // Each takes over from the one before, which died too.
+    for mode in ["--overwrite", "--append"] {
+        let before = folder.parts();
+        let job = folder.start(&csv(7), &[mode, "--max-file-age", "100ms"]);
+        wait_until("there is a new file", || folder.parts().iter().any(|name| !before.contains(name)));
+        kill(job);
+        assert!(!folder.file("_SUCCESS").exists().unwrap());
+        folder.holds(&csv(4));
+    }
+    folder.stage("id,s\n5,row 5\n", &["--append"]).commits([1, 0, 0]);
+    folder.holds(&csv(5));
+    folder.is_tidy();
+}
+
+/// Kills an overwrite as its commit passes each point, or just after.
+fn a_kill_during_the_commit_leaves_the_old_or_the_new(folder: &Folder) {
+    let (old, new) = (csv(3000), csv(2999));
+    type IsReached = fn(&[String], &[String]) -> bool;
+    let points: [IsReached; 4] = [
+        |_, now| now.iter().any(|name| name == "_INCOMPLETE"),
+        |_, now| !now.iter().any(|name| name == "_SUCCESS"),
+        |before, now| now.iter().any(|name| name.starts_with("part-") && !before.contains(name)),
+        |before, now| before.iter().any(|name| !now.contains(name)),
+    ];
+    let options = ["--overwrite", "--max-file-size", "2KB"];
+    folder.stage(&old, &options).succeeds();
+    for is_reached in points {
+        let (before, mut job) = (folder.parts(), folder.start(&new, &options));
+        drop(job.stdin.take());
+        while !is_reached(&before, &folder.names()) && job.try_wait().unwrap().is_none() {}
+        kill(job);
+        let found = folder.read().succeeds().stdout;
+        assert!(found == old || found == new);
+        if folder.file("_SUCCESS").exists().unwrap() {
+            assert_eq!(folder.parts().len(), folder.manifest()["files"].as_array().unwrap().len());
+        }
+        folder.stage(&old, &options).succeeds();
+        folder.holds(&old);
+        folder.is_tidy();
+    }
+}
+
+macro_rules! in_every_place {
+    ($($test:ident),* $(,)?) => {
+        mod local {
+            $(#[test] fn $test() { super::$test(&super::Folder::local()); })*
+        }
+    };
+}
+
+in_every_place!(
+    the_manifest_accounts_for_every_file,
+    output_is_replaced_or_added_to_only_on_request,
+    a_failure_leaves_the_folder_as_it_was,
+    files_of_others_are_never_removed,
+    a_missing_or_altered_part_is_refused,
+    a_second_job_is_kept_out_while_the_first_lives,
+    a_slow_streams_rows_reach_a_file_in_time,
+    a_rerun_completes_after_a_kill,
+    a_kill_during_the_commit_leaves_the_old_or_the_new,
+);
+
+#[test]
+fn a_timeout_clears_up_as_a_failure_does() {
+    let folder = Folder::local();
+    let mut job = folder.start(&csv(2), &["--max-file-age", "50ms", "--timeout", "1s"]);
+    let _still_open = job.stdin.take();
+    Outcome::of(job).fails_with("timeout");
+    assert_eq!(folder.scratch.list(""), [""; 0]);
+}
+
+#[test]
+fn a_job_whose_claim_was_taken_publishes_nothing() {
+    let folder = Folder::local();
+    let first = folder.start(&csv(2), &[]);
+    folder.await_claim();
+    folder.file("_INCOMPLETE").delete().unwrap();
+    folder.stage(&csv(1), &[]).succeeds();
+    Outcome::of(first).fails_with("removed or replaced");
+    folder.holds(&csv(1));
+    folder.is_tidy();
+}
+
+#[test]
+fn the_manifest_settles_what_a_file_leaves_in_doubt() {
+    let rows = "a,b\n\u{feff}x,1\n,\n\"\",\"\"\nN,\"x\r\ny\"\n";
+    let dialects = [
+        &["--to-no-header"][..],
+        &["--to-delimiter", "~", "--to-null", "N", "--compression", "zstd"],
+        &["--to-quote", "none", "--to-escape", "\\", "--to-null", "\\N", "--compression", "gzip"],
+    ];
+    for dialect in dialects {
+        let folder = Folder::local();
+        folder.stage(rows, &[dialect, &["--empty-rows", "load"]].concat()).commits([4, 0, 0]);
+        folder.holds(rows);
+    }
+}
+
+#[test]
+fn no_rows_still_make_a_folder_that_can_be_read() {
+    for options in [&[][..], &["--to-no-header"], &["--to-no-header", "--compression", "gzip"]] {
+        let folder = Folder::local();
+        folder.stage(&csv(0), options).commits([0, 0, 0]);
+        folder.holds(&csv(0));
+    }
+}

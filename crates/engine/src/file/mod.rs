@@ -1,0 +1,164 @@
+//! Files as a target.
+//!
+//! Worker threads [`pack`] checked rows in a [`format`], one [`writer`] rolls them over into files, and an
+//! [`outlet`] names those and makes them visible.
+
+mod claim;
+mod columns;
+mod delimited;
+mod folder;
+mod format;
+mod load_ready;
+mod outlet;
+mod pack;
+mod target;
+mod writer;
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use bulkwire_staging::Place;
+use format::Format;
+use outlet::{Outlet, SingleFile};
+use pack::{FilePacker, Piece};
+pub use target::{Existing, FileFormat, FileTarget};
+use writer::{Roll, Writer};
+
+use crate::Error;
+use crate::attempt::{Attempt, Outcome, State};
+use crate::control::{blocking, lock};
+use crate::error::Result;
+use crate::source::{Inputs, Rows};
+use crate::transfer::{Demands, Flow};
+
+/// An attempt's files. The job holds them too, so that it can clear up after an attempt that was dropped.
+#[derive(Clone)]
+pub(crate) struct Output(Arc<Mutex<Writer>>);
+
+impl Output {
+    async fn with<T: Send + 'static>(&self, work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static) -> Result<T> {
+        let writer = self.0.clone();
+        blocking(move || work(&mut lock(&writer))).await
+    }
+}
+
+/// Refuses what can be seen to be wrong without touching the place.
+pub(crate) fn check(target: &FileTarget) -> Result<()> {
+    format::check(target)?;
+    let rolls_over = target.max_file_bytes.is_some() || target.max_file_age.is_some();
+    if (rolls_over || target.existing == Existing::Append) && !Place::parse(&target.path)?.is_folder() {
+        return Err(Error::usage("--max-file-size, --max-file-age and --append need a folder")
+            .with_hint("a folder's name ends in /"));
+    }
+    Ok(())
+}
+
+/// The one place that chooses how files are named and made visible.
+fn outlet(target: &FileTarget) -> Result<Box<dyn Outlet>> {
+    let place = Place::parse(&target.path)?;
+    Ok(match place.is_folder() {
+        true => Box::new(folder::Folder::new(place, target)),
+        false => Box::new(SingleFile::new(place, target)),
+    })
+}
+
+pub(crate) async fn write<'a>(
+    attempt: Attempt<'a>,
+    target: &FileTarget,
+    inputs: &'a mut Inputs,
+    state: &mut State,
+) -> Result<()> {
+    let Attempt { job, control, books, .. } = attempt;
+    let output = Output(Arc::new(Mutex::new(Writer::new(outlet(target)?, Roll::of(target)))));
+    state.output = Some(output.clone());
+    control.step("preparing the output");
+    let (is_dry_run, watcher) = (job.options.dry_run, control.clone());
+    let prepare = move |writer: &mut Writer| {
+        if is_dry_run { writer.outlet.check() } else { writer.outlet.open(&watcher) }?;
+        Ok(writer.outlet.columns())
+    };
+    let present_columns = output.with(prepare).await?;
+
+    let session = attempt.connect_source(state).await?;
+    let mut rows = attempt.open_source(session, inputs).await?;
+    let format = columns::bind(&mut rows, target, present_columns).await?;
+    if is_dry_run {
+        if let Rows::Database(rows) = &mut rows {
+            state.summary.statements.extend(rows.statements().await?);
+        }
+        state.summary.statements.extend(attempt.source_post_steps().iter().map(|step| step.statement.sql.clone()));
+        return Ok(());
+    }
+
+    control.step("writing");
+    write_rows(attempt, target, &mut rows, Arc::new(format), &output).await?;
+    let written = lock(&books.tally).sent;
+    books.close(job, written, &mut state.summary).await?;
+    control.go_on()?;
+    control.step("publishing");
+    state.outcome = Outcome::InDoubt;
+    let committed = control.committing(output.with(|writer| writer.outlet.commit())).await;
+    control.committing(clear_up(state)).await;
+    if state.outcome == Outcome::Committed {
+        state.summary.rows.written = written;
+        state.summary.committed.push(format!("{written} rows in {}", state.summary.target));
+    }
+    committed?;
+
+    if let (Rows::Database(rows), Some((_, connector))) = (&mut rows, attempt.source_database) {
+        control.step("running post-SQL");
+        for step in attempt.source_post_steps() {
+            control.go_on()?;
+            step.run(&mut *rows.session, connector, &mut state.summary).await?;
+        }
+    }
+    Ok(())
+}
+
+async fn write_rows(
+    attempt: Attempt<'_>,
+    target: &FileTarget,
+    rows: &mut Rows<'_>,
+    format: Arc<Format>,
+    output: &Output,
+) -> Result<()> {
+    let shared = format.clone();
+    let (split, spare) = output.with(move |writer| Ok((writer.begin(shared)?, writer.spare.clone()))).await?;
+    let demands = Demands { columns: &format.checked, limits: format.limits.clone(), with_ordinals: false };
+    let packer = || FilePacker::new(format.clone(), split.clone(), Roll::of(target), spare.clone());
+    let (chunks, reading) = rows.start()?;
+    let flow = Flow::start(chunks, &demands, packer, attempt)?;
+    tokio::try_join!(biased; reading, drain(flow, output)).map(drop)
+}
+
+async fn drain(mut flow: Flow<'_, Vec<Piece>>, output: &Output) -> Result<()> {
+    let mut due: Option<Instant> = None;
+    loop {
+        let next = match due {
+            Some(due) => tokio::time::timeout_at(due.into(), flow.next()).await.ok(),
+            None => Some(flow.next().await),
+        };
+        let pieces = match next.transpose()? {
+            Some(Some(encoded)) => encoded.packed,
+            Some(None) => return output.with(Writer::finish).await,
+            None => Vec::new(),
+        };
+        due = output.with(|writer| writer.write(pieces)).await?;
+    }
+}
+
+/// Takes back what an attempt wrote and did not commit, and notes how the place was left.
+pub(crate) async fn clear_up(state: &mut State) {
+    const PATIENCE: Duration = Duration::from_secs(30);
+    let Some(output) = state.output.clone() else { return };
+    let ending = tokio::time::timeout(PATIENCE, output.with(|writer| Ok(writer.close()))).await;
+    state.output = None;
+    let Ok(Ok(ending)) = ending else {
+        state.is_past_return = true;
+        return state.summary.warnings.push(format!("unfinished files may be left in {}", state.summary.target));
+    };
+    state.outcome = ending.outcome;
+    state.is_past_return |= ending.is_past_return;
+    state.summary.committed.extend(ending.committed);
+    state.summary.warnings.extend(ending.warnings);
+}

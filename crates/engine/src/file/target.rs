@@ -1,0 +1,95 @@
+//! Which files a job is to write. Plain data, with safe defaults.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use bulkwire_core::TableName;
+use bulkwire_core::sql::CreateTable;
+use bulkwire_staging::Compression;
+use bulkwire_transport::Product;
+
+use crate::TextFormat;
+
+/// A file or a folder to write.
+#[derive(Clone, Debug)]
+pub struct FileTarget {
+    /// Its path or URL, or `-` for standard output. A folder's ends in `/`.
+    pub path: PathBuf,
+    /// How rows are written.
+    pub format: FileFormat,
+    /// The syntax of [`FileFormat::Csv`].
+    pub text: TextFormat,
+    /// The compression.
+    pub compression: Option<Compression>,
+    /// The level of that, if not the usual one.
+    pub level: Option<u32>,
+    /// What becomes of output that is there already.
+    pub existing: Existing,
+    /// The size, as stored, that a folder's files stay within. Only a very long row or a footer takes one past it.
+    pub max_file_bytes: Option<u64>,
+    /// How long a row that was read may wait until its file can be seen.
+    pub max_file_age: Option<Duration>,
+    /// The columns, instead of the source's own.
+    pub definition: Option<CreateTable>,
+    /// The database whose type names the definition uses. By default the format's, or else the first that has the name.
+    pub dialect: Option<Product>,
+    /// The table that the files are for, if not the definition's.
+    pub table: Option<TableName>,
+}
+
+impl FileTarget {
+    /// CSV with a header, compressed as the path's extension says.
+    pub fn new(path: impl Into<PathBuf>) -> FileTarget {
+        let path = path.into();
+        FileTarget {
+            compression: Compression::of_path(&path),
+            path,
+            format: FileFormat::Csv,
+            text: TextFormat::default(),
+            level: None,
+            existing: Existing::Refuse,
+            max_file_bytes: None,
+            max_file_age: None,
+            definition: None,
+            dialect: None,
+            table: None,
+        }
+    }
+}
+
+/// How rows are written to a file.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum FileFormat {
+    /// Delimited text.
+    Csv,
+    /// The text that a load sends to Vertica.
+    Vertica,
+    /// Vertica's binary format.
+    VerticaNative,
+    /// The text that a load sends to Netezza.
+    Netezza,
+}
+
+impl FileFormat {
+    /// Its name on the command line and in a manifest.
+    pub fn name(self) -> &'static str {
+        match self {
+            FileFormat::Csv => "csv",
+            FileFormat::Vertica => "vertica",
+            FileFormat::VerticaNative => "vertica-native",
+            FileFormat::Netezza => "netezza",
+        }
+    }
+}
+
+/// What becomes of output that is there already.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existing {
+    /// The job fails.
+    Refuse,
+    /// It is replaced, once the new output is whole.
+    Overwrite,
+    /// A folder's files stay, and the new ones join them.
+    Append,
+}
