@@ -8,7 +8,7 @@ mod sandbox;
 
 use std::process::ExitCode;
 
-use args::{Cli, Command, SqlArgs, Transfer};
+use args::{Cli, Command, SqlArgs, Transfer, UploadArgs};
 use bulkwire_engine::{Control, Error, Summary, run_script};
 use clap::Parser;
 use databases::Databases;
@@ -29,6 +29,7 @@ fn main() -> ExitCode {
             Command::Unload(unload) => transfer(*unload).await,
             Command::Stage(stage) => transfer(*stage).await,
             Command::Copy(copy) => transfer(*copy).await,
+            Command::Upload(args) => upload(*args).await,
             Command::Sql(args) => sql(args).await.map_or_else(|error| report::failure(&error), |()| ExitCode::SUCCESS),
             Command::Sandbox(args) => sandbox::serve(args).await,
         }
@@ -52,6 +53,21 @@ async fn transfer(args: impl Transfer) -> ExitCode {
         Err(error) => Summary::new(Some(error)),
     };
     reporter.finish(&summary)
+}
+
+async fn upload(args: UploadArgs) -> ExitCode {
+    let reporter = match Reporter::new(&args.report) {
+        Ok(reporter) => reporter,
+        Err(error) => return report::failure(&error),
+    };
+    let summary = match args.resolve() {
+        Ok(job) => {
+            let control = stop_on_signals();
+            progress::show_during(job.run(&control), &control, reporter.is_quiet()).await
+        }
+        Err(error) => Summary::new(Some(error)),
+    };
+    reporter.finish_upload(&summary)
 }
 
 async fn sql(args: SqlArgs) -> Result<(), Error> {

@@ -53,5 +53,5 @@ fn update(bar: &ProgressBar, progress: &Progress) {
     let left = left.map(|_| format!(", {} left", HumanDuration(bar.eta()))).unwrap_or_default();
     let rate = DecimalBytes(bar.per_sec() as u64);
     bar.set_prefix(progress.step);
-    bar.set_message(format!("{} rows, {rate}/s{left}", HumanCount(progress.rows)));
+    bar.set_message(format!("{} {}, {rate}/s{left}", HumanCount(progress.rows), progress.unit));
 }

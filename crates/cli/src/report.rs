@@ -49,6 +49,30 @@ impl Reporter {
         self.write_json(summary)
     }
 
+    /// As [`Reporter::finish`], for a job that moves files and not rows.
+    pub(crate) fn finish_upload(self, summary: &Summary) -> ExitCode {
+        let Some(files) = summary.uploads.as_ref().filter(|_| summary.error.is_none()) else {
+            return self.finish(summary);
+        };
+        summary.warnings.iter().for_each(|warning| say("warning", warning));
+        if !self.args.json {
+            files.planned.iter().for_each(|place| _ = writeln!(std::io::stdout(), "{place}"));
+        }
+        if summary.status == Status::Committed && !self.args.quiet {
+            let others = [
+                ("sent before", files.already_sent),
+                ("waiting", files.waiting),
+                ("windows announced", files.windows_announced),
+            ];
+            let others = others.into_iter().filter(|(_, count)| *count > 0);
+            let counts: String = others.map(|(name, count)| format!(", {} {name}", HumanCount(count))).collect();
+            let (sent, noun) = (HumanCount(files.sent), if files.sent == 1 { "file" } else { "files" });
+            let (target, bytes, seconds) = (&summary.target, DecimalBytes(summary.bytes_read), summary.seconds);
+            say("done", &format!("{sent} {noun} sent to {target}{counts} ({bytes} in {seconds:.2} s)"));
+        }
+        self.write_json(summary)
+    }
+
     fn write_json(self, summary: &Summary) -> ExitCode {
         let json = without_urls(&serde_json::to_string(summary).expect("a summary is plain data")) + "\n";
         if self.args.json {

@@ -32,6 +32,7 @@ struct Stop {
 #[derive(Debug, Default)]
 struct Reading {
     step: &'static str,
+    unit: Option<&'static str>,
     bytes: ByteCount,
     total_bytes: Option<u64>,
 }
@@ -42,8 +43,10 @@ struct Reading {
 pub struct Progress {
     /// What it is doing, in a word or two.
     pub step: &'static str,
-    /// Rows read in the present pass over the source.
+    /// Rows read in the present pass over the source, or files that are done.
     pub rows: u64,
+    /// Which of the two that is, in the plural.
+    pub unit: &'static str,
     /// Bytes read in it.
     pub bytes: u64,
     /// The source's size, if that is known.
@@ -61,9 +64,10 @@ impl Control {
 
     /// How far the job has come.
     pub fn progress(&self) -> Progress {
-        let Reading { step, ref bytes, total_bytes } = *lock(&self.0.reading);
+        let Reading { step, unit, ref bytes, total_bytes } = *lock(&self.0.reading);
         let notes = std::mem::take(&mut *lock(&self.0.notes));
-        Progress { step, rows: self.0.rows.load(Ordering::Relaxed), bytes: bytes.get(), total_bytes, notes }
+        let rows = self.0.rows.load(Ordering::Relaxed);
+        Progress { step, rows, unit: unit.unwrap_or("rows"), bytes: bytes.get(), total_bytes, notes }
     }
 
     /// Runs `work`, and drops it when the job is told to stop.
@@ -97,6 +101,11 @@ impl Control {
 
     pub(crate) fn step(&self, step: &'static str) {
         lock(&self.0.reading).step = step;
+    }
+
+    /// Names what is counted, if it is not rows.
+    pub(crate) fn count(&self, unit: &'static str) {
+        lock(&self.0.reading).unit = Some(unit);
     }
 
     /// Starts the counts anew for a pass over the source, and returns the one for its bytes.

@@ -87,6 +87,12 @@ impl Error {
 
 impl From<bulkwire_staging::Error> for Error {
     fn from(error: bulkwire_staging::Error) -> Error {
+        Error::from(&error)
+    }
+}
+
+impl From<&bulkwire_staging::Error> for Error {
+    fn from(error: &bulkwire_staging::Error) -> Error {
         use bulkwire_staging::Error::{Exists, NotText};
         let hint = match error {
             Exists { .. } => Some("pass --overwrite to replace it"),

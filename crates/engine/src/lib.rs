@@ -32,6 +32,7 @@ mod summary;
 mod table;
 mod text;
 mod transfer;
+mod upload;
 
 pub use bulkwire_staging::{Compression, Encoding};
 pub use bulkwire_transport::{Product, SecretString};
@@ -46,4 +47,5 @@ pub use job::{
     TextFormat,
 };
 pub use script::run_script;
-pub use summary::{Adjusted, RowCounts, Status, Summary};
+pub use summary::{Adjusted, RowCounts, Status, Summary, Uploads};
+pub use upload::Upload;

@@ -41,6 +41,26 @@ pub struct Summary {
     /// What a dry run would have run.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,
+    /// The files of a job that has an upload order.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub uploads: Option<Uploads>,
+}
+
+/// What became of the data files of a job that has an upload order.
+#[derive(Clone, Debug, Default, Serialize)]
+#[non_exhaustive]
+pub struct Uploads {
+    /// Those that this run sent, and took through every step.
+    pub sent: u64,
+    /// Those that an earlier run had sent.
+    pub already_sent: u64,
+    /// Those that are left for a later run.
+    pub waiting: u64,
+    /// The windows that this run announced.
+    pub windows_announced: u64,
+    /// Where a dry run would have put each.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub planned: Vec<String>,
 }
 
 /// The outcome of a job.
@@ -127,6 +147,7 @@ impl Summary {
             warnings: Vec::new(),
             attempts: 0,
             statements: Vec::new(),
+            uploads: None,
         }
     }
 

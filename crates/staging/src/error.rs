@@ -33,6 +33,10 @@ pub enum Error {
     Exists { name: String },
     #[error("{name}: {reason}")]
     BadPlace { name: String, reason: &'static str },
+    #[error("{name}: it is in place, but the post-upload command failed ({reason})")]
+    PostUpload { name: String, reason: String },
+    #[error("the upload was stopped")]
+    Stopped,
 }
 
 /// Puts a file's name on an I/O error.

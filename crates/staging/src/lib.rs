@@ -32,6 +32,7 @@ mod place;
 mod pump;
 mod text_reader;
 mod unpack;
+pub mod upload;
 
 pub use checksum::Checksum;
 pub use compress::{Block, CompressedStream, Compression, Compressor, Members, Squeeze};

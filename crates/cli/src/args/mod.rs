@@ -6,6 +6,7 @@ mod job;
 mod output;
 mod stage;
 mod table;
+mod upload;
 mod values;
 mod wire;
 
@@ -19,6 +20,7 @@ use files::{FileReadArgs, FormatArgs};
 use job::JobArgs;
 use stage::{StageArgs, UnloadArgs};
 use table::TableArgs;
+pub(crate) use upload::UploadArgs;
 pub(crate) use values::read_text;
 use wire::WireArgs;
 
@@ -53,6 +55,8 @@ pub(crate) enum Command {
     /// Copy a table or a query from one database to another
     #[command(after_help = DATABASES)]
     Copy(Box<CopyArgs>),
+    /// Ship the finished files of a folder, in parallel and in order
+    Upload(Box<UploadArgs>),
     /// Run statements, and print their rows as CSV
     #[command(after_help = DATABASES)]
     Sql(SqlArgs),

@@ -16,4 +16,5 @@ mod netezza;
 mod postgres;
 mod stage;
 mod unload;
+mod upload;
 mod vertica;

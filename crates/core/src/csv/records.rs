@@ -2,7 +2,7 @@
 
 use super::Dialect;
 use super::index::{Index, unescape, unquoted};
-use crate::{Cursor, DecodeError};
+use crate::{Batch, Cursor, DecodeError};
 
 /// A record of delimited text.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +31,16 @@ impl Dialect {
     /// Reads whole records one at a time.
     pub fn records<'a>(&self, input: Cursor<'a>) -> Records<'a> {
         Records { dialect: *self, input, index: Index::default() }
+    }
+
+    /// Counts whole records, without taking their fields apart.
+    pub fn count_records(&self, mut input: Cursor<'_>) -> Result<u64, DecodeError> {
+        let (mut index, mut count) = (Index::default(), 0);
+        while !input.bytes.is_empty() {
+            index.take(*self, &mut input, Batch::TARGET_BYTES)?;
+            count += index.records.len() as u64;
+        }
+        Ok(count)
     }
 }
 
