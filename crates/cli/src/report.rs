@@ -119,6 +119,7 @@ fn describe(summary: &Summary, is_quiet: bool) {
     }
     summary.rejects.iter().for_each(|path| say("rejected rows", &path.display().to_string()));
     summary.exceptions.iter().for_each(|path| say("their reasons", &path.display().to_string()));
+    summary.staged.iter().for_each(|path| say("staged rows", &path.display().to_string()));
 }
 
 /// Prints a line to standard error. A closed pipe there is no reason to stop a job.

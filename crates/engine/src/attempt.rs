@@ -1,12 +1,14 @@
 //! What every attempt at a job is given, and what it leaves for the next.
 
+use std::sync::Arc;
+
 use bulkwire_core::TableName;
 
 use crate::books::Books;
 use crate::control::lock;
 use crate::database::{Connector, Session};
 use crate::error::Result;
-use crate::file::Output;
+use crate::file::{Output, Staged};
 use crate::hooks::Step;
 use crate::source::{DatabaseRows, FileRows, Inputs, Rows};
 use crate::{Control, DatabaseSource, Error, Job, Source, Summary, Target};
@@ -35,6 +37,8 @@ pub(crate) struct State {
     pub(crate) staging_table: Option<TableName>,
     /// Files that are neither committed nor cleared away.
     pub(crate) output: Option<Output>,
+    /// The rows, once they are all in `--stage-dir`.
+    pub(crate) staged: Option<Arc<Staged>>,
     /// What the user must do to finish, should the job fail from here on.
     pub(crate) way_to_finish: Option<String>,
 }

@@ -10,7 +10,7 @@ use bulkwire_core::sql::CreateTable;
 use bulkwire_core::{DateFormat, Identifier, Leniency, Spelling, TableName};
 use bulkwire_staging::Encoding;
 
-use crate::{Database, FileTarget, Hooks, WireOptions};
+use crate::{Database, FileTarget, Hooks, StageDir, WireOptions};
 
 /// One transfer.
 #[derive(Clone, Debug)]
@@ -192,6 +192,8 @@ pub struct TableTarget {
     pub pre_sql_commits: bool,
     /// How rows travel to the server.
     pub wire: WireOptions,
+    /// Where the rows of files are put before any is sent.
+    pub stage_dir: Option<StageDir>,
 }
 
 impl TableTarget {
@@ -211,6 +213,7 @@ impl TableTarget {
             hooks: Hooks::default(),
             pre_sql_commits: false,
             wire: WireOptions::default(),
+            stage_dir: None,
         }
     }
 }

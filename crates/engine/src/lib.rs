@@ -40,7 +40,7 @@ pub use bulkwire_vertica as vertica;
 pub use control::{Control, Progress};
 pub use database::{Database, WireOptions};
 pub use error::{Error, ErrorKind};
-pub use file::{Existing, FileFormat, FileTarget};
+pub use file::{Existing, FileFormat, FileTarget, StageDir};
 pub use hooks::{Hooks, OnSqlError, Script};
 pub use job::{
     DatabaseSource, FileSource, Job, Mode, OnDuplicate, Options, RejectLimit, Selection, Source, TableTarget, Target,

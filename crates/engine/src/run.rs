@@ -30,6 +30,7 @@ impl Job {
             created_table: None,
             staging_table: None,
             output: None,
+            staged: None,
             way_to_finish: None,
         };
         state.summary.target = match &self.target {
@@ -61,6 +62,9 @@ impl Job {
             Source::Database(database) => database.hooks.refuse_transaction_control()?,
         }
         match &self.target {
+            Target::Table(target) if target.stage_dir.is_some() && matches!(self.source, Source::Database(_)) => {
+                Err(Error::usage("--stage-dir is for loads of files"))
+            }
             Target::Table(target) => table::check(target),
             Target::File(target) => file::check(target),
         }
@@ -135,6 +139,9 @@ impl Job {
                 break Err(stopped);
             }
         };
+        if let Some(dir) = target.and_then(|target| target.stage_dir.as_ref()) {
+            file::clear_staged(dir, inputs.is_spent, state);
+        }
         if let Some(connector) = &target_connector {
             table::clear_up(connector, state, result.is_err()).await;
         }
@@ -144,7 +151,7 @@ impl Job {
     /// The one policy for retries.
     fn pause_before_retry(&self, error: &Error, state: &State, inputs: &Inputs) -> Option<Duration> {
         let is_safe = match (state.outcome, &self.target) {
-            (Outcome::NotCommitted, _) => !state.is_past_return && !inputs.is_spent,
+            (Outcome::NotCommitted, _) => !state.is_past_return && (!inputs.is_spent || state.staged.is_some()),
             (Outcome::InDoubt, _) => false,
             // Only the ledger knows which post-SQL is left.
             (_, Target::Table(target)) => target.load_id.is_some(),

@@ -34,6 +34,9 @@ pub struct Summary {
     pub rejects: Vec<PathBuf>,
     /// Where their reasons are.
     pub exceptions: Option<PathBuf>,
+    /// Where a load's staged rows were kept.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub staged: Option<PathBuf>,
     /// Failures that did not decide the outcome.
     pub warnings: Vec<String>,
     /// How often the job started.
@@ -144,6 +147,7 @@ impl Summary {
             adjusted: Adjusted::default(),
             rejects: Vec::new(),
             exceptions: None,
+            staged: None,
             warnings: Vec::new(),
             attempts: 0,
             statements: Vec::new(),

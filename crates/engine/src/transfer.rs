@@ -12,6 +12,7 @@ use crate::control::lock;
 use crate::convert::{Converter, Encoded, Pack, SpareBuffers, extend_runs};
 use crate::database::Feed;
 use crate::error::Result;
+use crate::file::Replay;
 use crate::pipeline::{Budget, Pipeline};
 use crate::source::Chunks;
 use crate::{Control, Error};
@@ -52,7 +53,7 @@ impl<'a, T: Send + 'static> Flow<'a, T> {
 
     /// Cancel-safe.
     pub(crate) async fn next(&mut self) -> Result<Option<Encoded<T>>> {
-        let Some(mut encoded) = self.pipeline.next().await? else { return Ok(None) };
+        let Some(encoded) = self.pipeline.next().await? else { return Ok(None) };
         let (sent, rejected) = (encoded.row_count(), encoded.rejects.len() as u64);
         self.control.add_rows(sent + rejected);
         let mut tally = lock(&self.books.tally);
@@ -60,7 +61,7 @@ impl<'a, T: Send + 'static> Flow<'a, T> {
         tally.skipped += encoded.skipped;
         tally.adjustments += encoded.adjustments;
         let mut rejects = lock(&self.books.rejects);
-        for reject in encoded.rejects.drain(..) {
+        for reject in &encoded.rejects {
             tally.rejected_by_us += 1;
             rejects.add(reject)?;
         }
@@ -94,26 +95,39 @@ impl Pack for WirePacker {
     }
 }
 
-/// The rows for a table, which its streams share.
-pub(crate) struct Transfer<'a> {
-    flow: tokio::sync::Mutex<Flow<'a, Packed>>,
-    squeeze: Option<Squeeze>,
-    spare: SpareBuffers,
-}
-
-impl<'a> Transfer<'a> {
-    pub(crate) fn start(
+impl<'a> Flow<'a, Packed> {
+    /// Also gives the place to hand each chunk's buffer back to.
+    pub(crate) fn for_server(
         chunks: Box<dyn Chunks>,
         demands: &Demands<'_>,
         (encoder, squeeze): (&dyn Fn() -> Box<dyn Encode>, Option<Squeeze>),
         attempt: Attempt<'a>,
-    ) -> Result<Transfer<'a>> {
+    ) -> Result<(Flow<'a, Packed>, SpareBuffers)> {
         let spare = SpareBuffers::default();
         let packer = || {
             let compressor = squeeze.map(Compressor::new).transpose().map_err(Error::data)?;
             Ok(WirePacker { encoder: encoder(), compressor, spare: spare.clone(), bytes: Vec::new() })
         };
-        Ok(Transfer { flow: Flow::start(chunks, demands, packer, attempt)?.into(), squeeze, spare })
+        Ok((Flow::start(chunks, demands, packer, attempt)?, spare))
+    }
+}
+
+/// Where a transfer's chunks come from.
+pub(crate) enum Supply<'a> {
+    Source(Flow<'a, Packed>),
+    Staged(Replay<'a>),
+}
+
+/// The rows for a table, which its streams share.
+pub(crate) struct Transfer<'a> {
+    supply: tokio::sync::Mutex<Supply<'a>>,
+    squeeze: Option<Squeeze>,
+    spare: SpareBuffers,
+}
+
+impl<'a> Transfer<'a> {
+    pub(crate) fn new(supply: Supply<'a>, squeeze: Option<Squeeze>, spare: SpareBuffers) -> Transfer<'a> {
+        Transfer { supply: supply.into(), squeeze, spare }
     }
 
     /// A stream of its own that starts with `header`, and takes chunks as fast as it can send them.
@@ -124,7 +138,10 @@ impl<'a> Transfer<'a> {
 
     /// The next chunk's bytes, and the ordinals of its rows. Cancel-safe.
     async fn next(&self) -> Result<Option<(Packed, Vec<Range<u64>>)>> {
-        Ok(self.flow.lock().await.next().await?.map(|encoded| (encoded.packed, encoded.rows)))
+        match &mut *self.supply.lock().await {
+            Supply::Source(flow) => Ok(flow.next().await?.map(|encoded| (encoded.packed, encoded.rows))),
+            Supply::Staged(replay) => replay.next().await,
+        }
     }
 }
 

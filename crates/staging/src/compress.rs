@@ -2,7 +2,7 @@
 //!
 //! Each chunk is compressed alone. For gzip there are two ways to join them: see [`Members`].
 
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::ops::RangeInclusive;
 use std::path::Path;
 
@@ -139,6 +139,11 @@ impl Compressor {
         }
         Ok(block)
     }
+}
+
+/// Undoes a [`Compressor`]'s work on one gzip member of [many](Members::Many), and appends the result.
+pub fn gunzip(member: impl Read, out: &mut Vec<u8>) -> io::Result<usize> {
+    flate2::read::MultiGzDecoder::new(member).read_to_end(out)
 }
 
 /// The bytes that go around the compressed chunks of one stream.

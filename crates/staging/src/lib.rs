@@ -35,7 +35,7 @@ mod unpack;
 pub mod upload;
 
 pub use checksum::Checksum;
-pub use compress::{Block, CompressedStream, Compression, Compressor, Members, Squeeze};
+pub use compress::{Block, CompressedStream, Compression, Compressor, Members, Squeeze, gunzip};
 pub use encoding_rs::Encoding;
 pub use error::Error;
 pub use input::{ByteCount, Input};

@@ -92,6 +92,11 @@ pub struct Claim {
 }
 
 impl Manifest {
+    /// As it is stored.
+    pub fn to_json(&self) -> String {
+        serde_json::to_string_pretty(self).expect("it has no map with other keys than strings") + "\n"
+    }
+
     /// Reads one, or says what is wrong with it.
     pub fn parse(json: &[u8]) -> Result<Manifest, String> {
         #[derive(Deserialize)]

@@ -22,7 +22,7 @@ use stage::{StageArgs, UnloadArgs};
 use table::TableArgs;
 pub(crate) use upload::UploadArgs;
 pub(crate) use values::read_text;
-use wire::WireArgs;
+use wire::{StageDirArgs, WireArgs};
 
 use crate::databases::Databases;
 use crate::sandbox::SandboxArgs;
@@ -101,6 +101,8 @@ pub(crate) struct LoadArgs {
     #[command(flatten)]
     job: JobArgs,
     #[command(flatten)]
+    stage_dir: StageDirArgs,
+    #[command(flatten)]
     wire: WireArgs,
 }
 
@@ -111,10 +113,11 @@ impl Transfer for LoadArgs {
 
     async fn resolve(self, databases: &mut Databases) -> Result<Job, Error> {
         let source = self.read.source(self.files, self.format.format());
-        let (wire, hooks) = (self.wire.options()?, self.hooks.hooks()?);
+        let ((stage_dir, wire), hooks) = (self.stage_dir.options(self.wire)?, self.hooks.hooks()?);
         let database = databases.open(&self.to, self.password_file.as_deref()).await?;
         let mut target = self.write.target(database, self.table, self.schema)?;
         (target.wire, target.hooks, target.pre_sql_commits) = (wire, hooks, self.pre_sql_commits);
+        target.stage_dir = stage_dir;
         Ok(Job { options: self.job.options(), ..Job::new(source, target) })
     }
 }

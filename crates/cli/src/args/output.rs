@@ -23,7 +23,7 @@ const FORMATS: &[(&str, Named)] = &[
 ];
 const EXTENSIONS: &[(&str, Named)] = &[("tsv", (FileFormat::Csv, Some(b'\t')))];
 
-pub(super) const COMPRESSIONS: &[(&str, Option<Compression>)] =
+const COMPRESSIONS: &[(&str, Option<Compression>)] =
     &[("none", None), ("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd))];
 const DIALECTS: &[(&str, Product)] =
     &[("vertica", Product::Vertica), ("netezza", Product::Netezza), ("postgres", Product::Postgres)];

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use bulkwire_engine::vertica::{Attributes, CopyMethod, CopyOptions, WireDialect, WireFormat};
-use bulkwire_engine::{Error, WireOptions};
+use bulkwire_engine::{Error, StageDir, WireOptions};
 use clap::Args;
 
 use super::values::{character, one_of};
 
 const RARE: &str = "Vertica, rarely needed";
+const DEFAULT_LEVEL: u32 = 6;
+const GZIP_OR_NOT: &[(&str, bool)] = &[("none", false), ("gzip", true)];
 const METHODS: &[(&str, CopyMethod)] =
     &[("auto", CopyMethod::Auto), ("direct", CopyMethod::Direct), ("trickle", CopyMethod::Trickle)];
 
@@ -19,9 +21,9 @@ pub(super) struct WireArgs {
     #[arg(long, value_name = "METHOD", value_parser = one_of(METHODS), ignore_case = true)]
     copy_method: Option<CopyMethod>,
     /// Compress the rows on their way, for slow links [default: none]
-    #[arg(long, value_name = "FORMAT", value_parser = one_of(&[("none", false), ("gzip", true)]), ignore_case = true)]
+    #[arg(long, value_name = "FORMAT", value_parser = one_of(GZIP_OR_NOT), ignore_case = true)]
     wire_compression: Option<bool>,
-    /// The level of that compression, 1 to 9 [default: 6]
+    /// The level of gzip, 1 to 9 [default: 6]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=9))]
     level: Option<u32>,
     /// Send rows as text, or in Vertica's binary form, which spares the server the parsing [default: text]
@@ -49,10 +51,33 @@ pub(super) struct WireArgs {
     log_dir: Option<PathBuf>,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Staging on disk")]
+pub(super) struct StageDirArgs {
+    /// Put the rows in this folder before any is sent, so that no transaction waits for the source and no retry reads it
+    #[arg(long, value_name = "DIR")]
+    stage_dir: Option<PathBuf>,
+    /// Compress them there, at --level; Vertica is sent them compressed [default: none]
+    #[arg(long, value_name = "FORMAT", requires = "stage_dir", value_parser = one_of(GZIP_OR_NOT), ignore_case = true)]
+    compression: Option<bool>,
+    /// Leave them there after the job
+    #[arg(long, requires = "stage_dir")]
+    keep_staged: bool,
+}
+
+impl StageDirArgs {
+    /// `--level` serves both.
+    pub(super) fn options(self, mut wire: WireArgs) -> Result<(Option<StageDir>, WireOptions), Error> {
+        let gzip_level = (self.compression == Some(true)).then(|| wire.level.unwrap_or(DEFAULT_LEVEL));
+        wire.level.take_if(|_| gzip_level.is_some() && wire.wire_compression != Some(true));
+        Ok((self.stage_dir.map(|path| StageDir { path, gzip_level, keep: self.keep_staged }), wire.options()?))
+    }
+}
+
 impl WireArgs {
     pub(super) fn options(self) -> Result<WireOptions, Error> {
         let gzip_level = match (self.wire_compression, self.level) {
-            (Some(true), level) => Some(level.unwrap_or(6)),
+            (Some(true), level) => Some(level.unwrap_or(DEFAULT_LEVEL)),
             (_, Some(_)) => return Err(Error::usage("--level needs --wire-compression gzip")),
             (_, None) => None,
         };

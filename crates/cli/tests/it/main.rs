@@ -15,6 +15,7 @@ mod modes;
 mod netezza;
 mod postgres;
 mod stage;
+mod stage_dir;
 mod unload;
 mod upload;
 mod vertica;

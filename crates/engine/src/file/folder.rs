@@ -269,9 +269,8 @@ impl Outlet for Folder {
             self.held_back.drain(..).try_for_each(SealedFile::publish)?;
             let files = [self.extended().map_or(&[][..], |manifest| &manifest.files), &self.files].concat();
             let manifest = Manifest { version: VERSION, description: self.format()?.description.clone(), files };
-            let json = serde_json::to_string_pretty(&manifest).map_err(Error::data)? + "\n";
             self.ending.outcome = Outcome::InDoubt;
-            self.place.join(MANIFEST)?.put(json.as_bytes())?;
+            self.place.join(MANIFEST)?.put(manifest.to_json().as_bytes())?;
         }
         if self.found.is_published {
             self.ending.outcome = Outcome::Committed;

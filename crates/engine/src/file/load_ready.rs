@@ -2,13 +2,14 @@
 
 use bulkwire_core::{Column, Encode, Identifier, Limits, TableName, Type};
 use bulkwire_netezza::{self as netezza, LoadOptions, LoadPlan, Site};
-use bulkwire_staging::manifest::Syntax;
+use bulkwire_staging::manifest::{Description, Syntax};
 use bulkwire_staging::{Compression, Members};
+use bulkwire_transport::Product;
 use bulkwire_vertica::{self as vertica, CopyOptions, CopyPlan, WireCompression, WireDialect, WireFormat};
 
 use super::format::{Format, RowCodec};
 use crate::error::Result;
-use crate::{Error, FileFormat, FileTarget};
+use crate::{Error, FileFormat, FileTarget, TableTarget};
 
 pub(super) fn check(target: &FileTarget) -> Result<()> {
     match (target.format, target.compression) {
@@ -35,9 +36,7 @@ pub(super) fn vertica(target: &FileTarget, columns: Vec<Column>) -> Result<Forma
     if is_native {
         format.squeeze.iter_mut().for_each(|squeeze| squeeze.members = Members::One);
     } else {
-        let WireDialect { delimiter, escape, quote, null } = options.dialect;
-        let (delimiter, quote, escape) = (delimiter.into(), Some(quote.into()), Some(escape.into()));
-        format = format.with_dialect(Syntax { delimiter, quote, escape, null, header: false, line_numbers: true });
+        format = format.with_dialect(vertica_syntax(options.dialect));
     }
     Ok(for_database(format, vertica::sql::LIMITS, statement))
 }
@@ -58,18 +57,43 @@ pub(super) fn netezza(target: &FileTarget, mut columns: Vec<Column>) -> Result<F
     };
     let (table, stored): (_, Vec<_>) = (table(target).folded(fold), columns.iter().map(stored).collect());
     let plan = LoadPlan::new(&table, &stored, &LoadOptions::default(), site).map_err(Error::data)?;
-    let syntax = Syntax {
+    let syntax = netezza_syntax(&plan);
+    let statement = plan.statement().to_owned();
+    let codec = RowCodec { header: Vec::new(), encoder: move || Box::new(plan.encoder()) as Box<dyn Encode> };
+    let format = Format::new(target, columns, "txt", codec).with_dialect(syntax);
+    Ok(for_database(format, netezza::sql::LIMITS, statement))
+}
+
+fn vertica_syntax(WireDialect { delimiter, escape, quote, null }: WireDialect) -> Syntax {
+    let (delimiter, quote, escape) = (delimiter.into(), Some(quote.into()), Some(escape.into()));
+    Syntax { delimiter, quote, escape, null, header: false, line_numbers: true }
+}
+
+fn netezza_syntax(plan: &LoadPlan) -> Syntax {
+    Syntax {
         delimiter: netezza::DELIMITER.into(),
         quote: None,
         escape: Some(netezza::ESCAPE.into()),
         null: String::from_utf8_lossy(netezza::NULL).into_owned(),
         header: false,
         line_numbers: plan.has_line_numbers(),
+    }
+}
+
+/// What a manifest says of the rows that a load sends, before any compression.
+pub(crate) fn describe_load(target: &TableTarget, columns: &[Column], statement: &str) -> Description {
+    let (product, copy) = (target.database.driver.settings().product, target.wire.vertica.clone().unwrap_or_default());
+    let (format, dialect) = match product {
+        Product::Vertica if copy.format == WireFormat::Native => (FileFormat::VerticaNative.name(), None),
+        Product::Vertica => (FileFormat::Vertica.name(), Some(vertica_syntax(copy.dialect))),
+        Product::Netezza => {
+            let plan = LoadPlan::new(&target.table, columns, &LoadOptions::default(), Site::default());
+            (FileFormat::Netezza.name(), plan.ok().as_ref().map(netezza_syntax))
+        }
+        Product::Postgres => (product.scheme(), None),
     };
-    let statement = plan.statement().to_owned();
-    let codec = RowCodec { header: Vec::new(), encoder: move || Box::new(plan.encoder()) as Box<dyn Encode> };
-    let format = Format::new(target, columns, "txt", codec).with_dialect(syntax);
-    Ok(for_database(format, netezza::sql::LIMITS, statement))
+    let (columns, statements) = (columns.to_vec(), vec![statement.to_owned()]);
+    Description { format: format.into(), compression: None, dialect, columns, statements }
 }
 
 fn for_database(mut format: Format, limits: Limits, statement: String) -> Format {

@@ -11,6 +11,7 @@ mod format;
 mod load_ready;
 mod outlet;
 mod pack;
+mod stage_dir;
 mod target;
 mod writer;
 
@@ -19,8 +20,11 @@ use std::time::{Duration, Instant};
 
 use bulkwire_staging::Place;
 use format::Format;
+pub(crate) use load_ready::describe_load;
 use outlet::{Outlet, SingleFile};
 use pack::{FilePacker, Piece};
+pub use stage_dir::StageDir;
+pub(crate) use stage_dir::{Replay, StagePlan, Staged, clear_staged};
 pub use target::{Existing, FileFormat, FileTarget};
 use writer::{Roll, Writer};
 

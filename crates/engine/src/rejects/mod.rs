@@ -21,6 +21,7 @@ use crate::{Error, FileSource, RejectLimit};
 /// The server's rejects come in any order, and sorting them takes 16 bytes each.
 const MAX_SERVER_REJECTS: usize = 2_000_000;
 
+#[derive(serde::Serialize, serde::Deserialize)]
 pub(crate) struct Rejected {
     /// 0 if the row cannot be traced.
     pub(crate) ordinal: u64,
@@ -28,6 +29,7 @@ pub(crate) struct Rejected {
     pub(crate) offset: Option<u64>,
     pub(crate) column: Option<String>,
     pub(crate) reason: String,
+    #[serde(skip)]
     pub(crate) hint: Option<&'static str>,
     pub(crate) record: Vec<u8>,
 }
@@ -82,11 +84,11 @@ impl Rejects {
     }
 
     /// Takes the next of our own rejects, which come in source order. Fails if it is one too many.
-    pub(crate) fn add(&mut self, reject: Rejected) -> Result<()> {
+    pub(crate) fn add(&mut self, reject: &Rejected) -> Result<()> {
         if let Some(pending) = &mut self.pending {
-            pending.ours.push(&reject).map_err(temporary_file)?;
+            pending.ours.push(reject).map_err(temporary_file)?;
         }
-        self.admit(&reject)
+        self.admit(reject)
     }
 
     pub(crate) fn add_from_server(&mut self, reject: ServerReject) -> Result<()> {

@@ -150,6 +150,13 @@ impl Parts {
         part
     }
 
+    /// Takes on the parts of an earlier attempt. Returns whether they were its own all along.
+    pub(crate) fn adopt(&self, earlier: &Parts) -> bool {
+        let parts = lock(&earlier.0).clone();
+        *lock(&self.0) = parts;
+        Arc::ptr_eq(&self.0, &earlier.0)
+    }
+
     pub(crate) fn holding(&self, ordinal: u64) -> Option<Arc<Part>> {
         let parts = lock(&self.0);
         parts[..parts.partition_point(|part| part.ordinal_base < ordinal)].last().cloned()

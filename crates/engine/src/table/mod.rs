@@ -10,6 +10,7 @@ mod write;
 use std::time::Duration;
 
 use bulkwire_core::{Column, Table, TableName, TypeName};
+use bulkwire_staging::Place;
 use create::NewTable;
 use ledger::{Ledger, MAX_ID_BYTES, identify_input};
 use publish::{Publisher, Written};
@@ -48,6 +49,12 @@ pub(crate) fn check(target: &TableTarget) -> Result<()> {
         "--type needs --create"
     } else if target.definition.is_some() && !target.types.is_empty() {
         "--type cannot change the columns of --ddl"
+    } else if target
+        .stage_dir
+        .as_ref()
+        .is_some_and(|dir| !Place::parse(&dir.path).is_ok_and(|place| place.as_path().is_some()))
+    {
+        "--stage-dir must be a folder on local disk"
     } else if target.load_id.as_ref().is_some_and(is_bad_id) {
         "--load-id must be 1 to 200 bytes, without control characters or spaces at its ends"
     } else {
@@ -130,7 +137,10 @@ impl<'a> Loading<'a> {
 
         let mut rows = attempt.open_source(source_session, inputs).await?;
         let table = self.find_or_create(&mut rows, &mut *session, state).await?;
-        let filled = rows.bind(&table).await?;
+        let filled = match &state.staged {
+            Some(staged) => staged.filled(&table)?,
+            None => rows.bind(&table).await?,
+        };
         let mut publisher = Publisher::plan(self, table, filled, &*session)?;
         if attempt.job.options.dry_run {
             state.summary.statements.extend(publisher.statements(&mut rows, &mut *session).await?);

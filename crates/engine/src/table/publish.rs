@@ -1,5 +1,7 @@
 //! The one transaction that changes the target, and what leads up to it in each mode.
 
+use std::sync::Arc;
+
 use bulkwire_core::{Column, Table};
 
 use super::ledger::Ledger;
@@ -11,6 +13,7 @@ use crate::attempt::{Outcome, State};
 use crate::control::lock;
 use crate::database::Session;
 use crate::error::Result;
+use crate::file::Staged;
 use crate::source::Rows;
 use crate::{Error, Mode};
 
@@ -21,6 +24,7 @@ pub(super) struct Publisher<'a> {
     filled: Vec<Column>,
     staging: Option<Staging>,
     upsert: Option<Upsert>,
+    on_disk: Option<Arc<Staged>>,
     /// Whether the source must be read through the target's session, to see pre-SQL that is not committed.
     reads_own_writes: bool,
 }
@@ -55,7 +59,7 @@ impl<'a> Publisher<'a> {
         let staging =
             is_staged.then(|| Staging::plan(&table, &filled, &*target.database.driver, session)).transpose()?;
         let upsert = (target.mode == Mode::Upsert).then(|| Upsert::plan(target, &table, &filled)).transpose()?;
-        Ok(Publisher { loading, table, filled, staging, upsert, reads_own_writes })
+        Ok(Publisher { loading, table, filled, staging, upsert, on_disk: None, reads_own_writes })
     }
 
     fn destination(&self) -> Destination<'_> {
@@ -67,6 +71,7 @@ impl<'a> Publisher<'a> {
             table,
             columns,
             is_staging: self.staging.is_some(),
+            on_disk: self.on_disk.as_ref(),
         }
     }
 
@@ -130,6 +135,10 @@ impl<'a> Publisher<'a> {
         state: &mut State,
     ) -> Result<Option<Written>> {
         let Loading { attempt, target, connector } = self.loading;
+        if let (Some(dir), None) = (&target.stage_dir, &state.staged) {
+            state.staged = Some(self.destination().stage(dir, self.filled.clone(), rows, &mut **session).await?.into());
+        }
+        self.on_disk = state.staged.clone();
         self.create_staging_table(&mut **session, state).await?;
         let mut staged = None;
         if self.staging.is_some() && !self.reads_own_writes {
