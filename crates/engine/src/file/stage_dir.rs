@@ -50,6 +50,9 @@ struct Entry {
     rejects: Vec<Rejected>,
 }
 
+/// A chunk that was read back.
+type Stored = (Entry, Vec<u8>);
+
 /// A job's own folder. Dropping it removes it, unless it has been kept.
 struct Workplace {
     path: PathBuf,
@@ -201,7 +204,7 @@ fn read_back(
     header_bytes: u64,
     is_unpacked: bool,
     spare: &SpareBuffers,
-    send: impl Fn((Entry, Vec<u8>)) -> bool,
+    send: impl Fn(Stored) -> bool,
 ) -> Result<()> {
     let failed = || failure(folder);
     let inputs = Input::expand_places(&[Place::local(folder)])?;
@@ -224,7 +227,7 @@ fn read_back(
 /// The staged chunks, in order.
 pub(crate) struct Replay<'a> {
     /// The end is a message like any other, so that a thread that dies cannot pass for it.
-    chunks: mpsc::Receiver<Result<Option<(Entry, Vec<u8>)>>>,
+    chunks: mpsc::Receiver<Result<Option<Stored>>>,
     /// Present if they lack our own rejects.
     books: Option<&'a Books>,
     is_done: bool,
