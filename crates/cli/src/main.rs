@@ -34,6 +34,7 @@ fn main() -> ExitCode {
             Command::Sandbox(args) => sandbox::serve(args).await,
         }
     });
+    bulkwire_staging::abort_uploads();
     // A thread may still be waiting for standard input.
     runtime.shutdown_background();
     code

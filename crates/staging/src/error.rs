@@ -37,6 +37,8 @@ pub enum Error {
     PostUpload { name: String, reason: String },
     #[error("the upload was stopped")]
     Stopped,
+    #[error("{name}: it may or may not have been published, since the store's reply was lost: {source}")]
+    Unsettled { name: String, source: io::Error },
 }
 
 /// Puts a file's name on an I/O error.

@@ -125,11 +125,13 @@ impl Input {
 
     /// What tells it from other inputs: a file's real path, size and time. All streams are alike.
     pub fn identity(&self) -> String {
-        let Kind::Placed { metadata: Metadata { bytes, modified, is_stream: false, .. }, .. } = &self.kind else {
+        let Kind::Placed { metadata: Metadata { bytes, modified, version, is_stream: false }, .. } = &self.kind else {
             return "stream".into();
         };
         let nanos = modified.and_then(|time| time.duration_since(SystemTime::UNIX_EPOCH).ok()).unwrap_or_default();
-        format!("{}\0{bytes}\0{}", self.real_place(), nanos.as_nanos())
+        // An object's time is in whole seconds.
+        let version = version.as_ref().map(|version| format!("\0{version}")).unwrap_or_default();
+        format!("{}\0{bytes}\0{}{version}", self.real_place(), nanos.as_nanos())
     }
 
     /// Whether `path`, which may be a URL, leads to this input.

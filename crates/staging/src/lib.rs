@@ -40,5 +40,5 @@ pub use encoding_rs::Encoding;
 pub use error::Error;
 pub use input::{ByteCount, Input};
 pub use output::{OutputFile, SealedFile};
-pub use place::{Entry, Metadata, Place, TEMPORARY_PREFIX};
+pub use place::{Entry, Environment, Metadata, Place, TEMPORARY_PREFIX, abort_uploads};
 pub use text_reader::{MAX_RECORD_BYTES, TextReader};

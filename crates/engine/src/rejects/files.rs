@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use bulkwire_staging::{Input, OutputFile};
+use bulkwire_staging::{Input, OutputFile, Place};
 use serde::Serialize;
 
 use super::Rejected;
@@ -88,7 +88,7 @@ impl RejectPaths {
 }
 
 fn is_folder(path: &Path) -> bool {
-    path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/")
+    !path.as_os_str().is_empty() && Place::parse(path).is_ok_and(|place| place.is_folder())
 }
 
 pub(super) struct RejectFiles {

@@ -1,7 +1,14 @@
 //! Where files lie: local disk, an object store or HDFS.
 
+#[cfg(feature = "cloud")]
+mod cloud;
+mod environment;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod local;
 mod pattern;
+#[cfg(feature = "remote")]
+mod remote;
 mod root;
 mod store;
 
@@ -13,10 +20,11 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use bytes::Bytes;
+pub use environment::Environment;
 use root::{Root, Service};
 pub use store::Metadata;
 pub(crate) use store::Upload;
-use store::{Store, Wanted};
+use store::{Store, Unsettled, Wanted};
 
 use crate::error::at;
 use crate::{Error, OutputFile};
@@ -47,24 +55,10 @@ pub struct Entry {
 
 impl Place {
     /// Reads a path, `-`, or a URL of `s3://`, `gs://`, `az://`, `abfss://` or `hdfs://`. It asks nothing of the store.
+    /// Endpoints and credentials come from the process's variables, when the place is first used.
     /// What follows the bucket is taken as it stands: `%`, `?` and `#` are part of the name.
     pub fn parse(text: impl AsRef<Path>) -> Result<Place, Error> {
-        let text = text.as_ref();
-        let lossy = text.to_string_lossy();
-        let is_scheme =
-            |scheme: &str| scheme.len() > 1 && scheme.chars().all(|c| c.is_ascii_alphanumeric() || c == '+');
-        let Some((scheme, rest)) = lossy.split_once("://").filter(|(scheme, _)| is_scheme(scheme)) else {
-            return Ok(Place::local(text));
-        };
-        let refuse = |reason| Error::BadPlace { name: format!("{scheme}://..."), reason };
-        let (authority, path) = rest.split_once('/').unwrap_or((rest, ""));
-        let root = Root::parse(scheme, authority).map_err(refuse)?;
-        if text.to_str().is_none() || !path.split_terminator('/').all(is_name) {
-            return Err(refuse(
-                "each name in the path must be UTF-8 without control characters, and not empty, . or ..",
-            ));
-        }
-        Ok(Place { root: Arc::new(root), path: Path::new(path).into() })
+        Environment::of_process().place(text)
     }
 
     /// A path on local disk, even if it looks like a URL. `-` is standard input or output.
@@ -140,7 +134,7 @@ impl Place {
 
     /// The size and time of the file here. `None` if there is nothing, or a folder.
     pub fn stat(&self) -> Result<Option<Metadata>, Error> {
-        self.call(|store| store.stat(&self.path))
+        self.call(|store| if self.ends_in_separator() { Ok(None) } else { store.stat(&self.path) })
     }
 
     /// Whether there is a file here.
@@ -183,7 +177,7 @@ impl Place {
 
     /// Reads a small file whole. `None` if there is none.
     pub fn get(&self) -> Result<Option<Vec<u8>>, Error> {
-        match self.call(|store| store.get(&self.path)) {
+        match self.call_on_file(|store| store.get(&self.path)) {
             Err(Error::NotFound { .. }) => Ok(None),
             other => other.map(Some),
         }
@@ -192,17 +186,17 @@ impl Place {
     /// Starts a file here. Missing folders are made. Without `overwrite`, a file that is here already is
     /// [`Error::Exists`], now and again when it is published.
     pub fn create(&self, overwrite: bool) -> Result<OutputFile, Error> {
-        Ok(OutputFile::new(self.clone(), self.call(|store| store.create(&self.path, overwrite))?))
+        Ok(OutputFile::new(self.clone(), self.call_on_file(|store| store.create(&self.path, overwrite))?))
     }
 
     /// Writes a small file, which appears whole and replaces any other.
     pub fn put(&self, bytes: &[u8]) -> Result<(), Error> {
-        self.call(|store| store.put(&self.path, bytes, true))
+        self.call_on_file(|store| store.put(&self.path, bytes, true))
     }
 
     /// Writes a small file, or fails with [`Error::Exists`]. Of several who try at once, one succeeds.
     pub fn put_if_absent(&self, bytes: &[u8]) -> Result<(), Error> {
-        self.call(|store| store.put(&self.path, bytes, false))
+        self.call_on_file(|store| store.put(&self.path, bytes, false))
     }
 
     /// Whether [`Place::append`] works here: on local disk and HDFS.
@@ -212,12 +206,12 @@ impl Place {
 
     /// Adds bytes, durably, to the end of the file, which is made if it is missing. A failure may leave some of them.
     pub fn append(&self, bytes: &[u8]) -> Result<(), Error> {
-        self.call(|store| store.append(&self.path, bytes))
+        self.call_on_file(|store| store.append(&self.path, bytes))
     }
 
     /// Removes the file, if there is one. It never removes a folder.
     pub fn delete(&self) -> Result<(), Error> {
-        match self.call(|store| store.delete(&self.path)) {
+        match self.call_on_file(|store| store.delete(&self.path)) {
             Err(Error::NotFound { .. }) => Ok(()),
             other => other,
         }
@@ -227,14 +221,29 @@ impl Place {
         self.root.store().and_then(call).map_err(|error| self.error(error))
     }
 
+    /// An object store would take `name/` for `name`.
+    fn call_on_file<T>(&self, call: impl FnOnce(&dyn Store) -> io::Result<T>) -> Result<T, Error> {
+        self.call(|store| if self.ends_in_separator() { Err(ErrorKind::IsADirectory.into()) } else { call(store) })
+    }
+
     pub(crate) fn error(&self, error: io::Error) -> Error {
         let name = self.to_string();
         match error.kind() {
             ErrorKind::NotFound => Error::NotFound { name },
             ErrorKind::AlreadyExists => Error::Exists { name },
+            _ if error.get_ref().is_some_and(|inner| inner.is::<Unsettled>()) => {
+                Error::Unsettled { name, source: error }
+            }
             _ => at(name)(error),
         }
     }
+}
+
+/// Removes from the stores what other threads have sent and not published, and refuses to start any more.
+/// A program calls it last, if it exits without waiting for those threads. It gives up after a few seconds.
+pub fn abort_uploads() {
+    #[cfg(feature = "remote")]
+    remote::remove_all_leftovers();
 }
 
 fn is_name(name: &str) -> bool {

@@ -74,3 +74,9 @@ pub(crate) trait Upload: Send {
 pub(crate) fn changed() -> io::Error {
     io::Error::other("changed while it was being read")
 }
+
+/// Why a file was perhaps not published, when the store could not be asked whether it was.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+#[cfg_attr(not(feature = "remote"), allow(dead_code, reason = "a local disk always answers"))]
+pub(crate) struct Unsettled(pub(crate) io::Error);

@@ -4,6 +4,7 @@ mod chunks;
 mod formats;
 mod inputs;
 mod outputs;
+mod places;
 mod unpacking;
 mod vectors;
 

@@ -1,0 +1,96 @@
+//! The memory that all uploads together hold in parts.
+
+use std::sync::{Condvar, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// Parts that are half full free nothing until their writers go on, and one thread may be filling several. So when
+/// no part has been on its way for this long, one more is let in above the limit.
+const STALL: Duration = Duration::from_millis(200);
+
+pub(super) static BUDGET: Budget = Budget::new(256 << 20);
+
+pub(super) struct Budget {
+    limit_bytes: usize,
+    state: Mutex<State>,
+    freed: Condvar,
+}
+
+struct State {
+    held_bytes: usize,
+    parts_sending: usize,
+    last_change: Option<Instant>,
+}
+
+/// The room for one part, until it is dropped.
+pub(super) struct Room {
+    budget: &'static Budget,
+    bytes: usize,
+    is_sending: bool,
+}
+
+impl Budget {
+    const fn new(limit_bytes: usize) -> Budget {
+        let state = Mutex::new(State { held_bytes: 0, parts_sending: 0, last_change: None });
+        Budget { limit_bytes, state, freed: Condvar::new() }
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits until there is room.
+    pub(super) fn reserve(&'static self, bytes: usize) -> Room {
+        let is_stalled =
+            |state: &State| state.parts_sending == 0 && state.last_change.is_none_or(|at| at.elapsed() >= STALL);
+        let mut state = self.state();
+        while state.held_bytes > 0 && state.held_bytes + bytes > self.limit_bytes && !is_stalled(&state) {
+            state = self.freed.wait_timeout(state, STALL).unwrap_or_else(PoisonError::into_inner).0;
+        }
+        state.held_bytes += bytes;
+        state.last_change = Some(Instant::now());
+        Room { budget: self, bytes, is_sending: false }
+    }
+}
+
+impl Room {
+    /// From here on it will be freed with no help from its writer.
+    pub(super) fn sending(mut self) -> Room {
+        self.budget.state().parts_sending += 1;
+        self.is_sending = true;
+        self
+    }
+}
+
+impl Drop for Room {
+    fn drop(&mut self) {
+        let mut state = self.budget.state();
+        state.held_bytes -= self.bytes;
+        state.parts_sending -= usize::from(self.is_sending);
+        state.last_change = Some(Instant::now());
+        self.budget.freed.notify_all();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_writer_waits_for_parts_that_are_on_their_way() {
+        static BUDGET: Budget = Budget::new(10);
+        let first = BUDGET.reserve(8).sending();
+        let second = std::thread::spawn(|| BUDGET.reserve(8));
+        std::thread::sleep(STALL * 3);
+        assert_eq!(BUDGET.state().held_bytes, 8);
+        drop(first);
+        drop(second.join());
+        assert_eq!(BUDGET.state().held_bytes, 0);
+    }
+
+    #[test]
+    fn one_thread_that_fills_several_parts_does_not_wait_for_itself() {
+        static BUDGET: Budget = Budget::new(10);
+        let _rooms = [BUDGET.reserve(20), BUDGET.reserve(8)];
+        assert_eq!(BUDGET.state().held_bytes, 28);
+    }
+}

@@ -1,0 +1,11 @@
+//! S3 and its compatibles, Azure Blob Storage and Google Cloud Storage, through `object_store`.
+
+pub(super) mod azure;
+mod bucket;
+mod budget;
+pub(super) mod google;
+mod http;
+mod profile;
+pub(super) mod s3;
+mod settings;
+mod upload;
