@@ -210,7 +210,7 @@ impl Converter {
             self.number.read(text, spelling)?;
             match precision_and_scale {
                 Some((precision, scale)) => self.number.fit(precision.into(), scale.into(), rounding)?,
-                None => self.number.fit_any(rounding)?,
+                None => self.number.fit_any(text.len(), rounding)?,
             }
             if is_narrow {
                 return Ok(Cell::Slot(self.number.unscaled()));

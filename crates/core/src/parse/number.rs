@@ -108,8 +108,13 @@ impl Number {
         if self.digits.len() as i64 > precision { Err(Misfit::OutOfRange) } else { Ok(()) }
     }
 
-    /// Keeps the decimals as written.
-    pub(crate) fn fit_any(&mut self, rounding: &mut Rounding) -> Result<(), Misfit> {
+    /// Keeps the decimals as they were written, in text of `text_bytes`.
+    pub(crate) fn fit_any(&mut self, text_bytes: usize, rounding: &mut Rounding) -> Result<(), Misfit> {
+        // Room for any float. With no limit, a batch of values like `1e131071` would grow to a gigabyte.
+        const MAX_ADDED_DIGITS: i64 = 1000;
+        if self.whole_digits() + self.decimals() > text_bytes as i64 + MAX_ADDED_DIGITS {
+            return Err(Misfit::OutOfRange);
+        }
         let scale = self.decimals().min(MAX_DECIMALS);
         self.fit(MAX_WHOLE_DIGITS + scale, scale, rounding)
     }

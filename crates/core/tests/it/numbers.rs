@@ -75,8 +75,16 @@ fn long_decimals_keep_every_digit() {
     Target::new(Type::AnyDecimal)
         .keeps(&["1.500", "0", &nines(300, 300), "NaN", "Infinity", "-Infinity"])
         .reads(&[("1.5e3", "1500"), ("1.50e-3", "0.00150")])
-        .refuses("OutOfRange", &["1e131072"])
-        .refuses("TooPrecise", &["1e-16384"]);
+        .keeps(&[&nines(131_072, 16_383)])
+        .refuses("OutOfRange", &[&nines(131_073, 1)])
+        .refuses("TooPrecise", &[&nines(1, 16_384)]);
+}
+
+#[test]
+fn an_exponent_cannot_blow_a_short_value_up() {
+    Target::new(Type::AnyDecimal)
+        .reads(&[("1e1000", &format!("1{}", "0".repeat(1000))), ("1e-1000", &format!("0.{}1", "0".repeat(999)))])
+        .refuses("OutOfRange", &["1e131071", "0e-16383"]);
 }
 
 #[test]
