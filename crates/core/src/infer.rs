@@ -12,6 +12,16 @@ use crate::{ColumnValues, Fault, Length, Spelling, Type, Value};
 /// The dates that every database holds. `10452-03-11` is more likely the number of a part.
 const COMMON_DATES: RangeInclusive<i64> = days_from_date(1, 1, 1)..=days_from_date(9999, 12, 31);
 
+/// The length to give a column whose longest value has so many bytes, with room for longer ones.
+pub fn roomy_length(max_bytes: usize) -> u32 {
+    // The longest VARCHAR of both warehouses. Past it, a column has a type that costs more.
+    const MAX_VARCHAR_BYTES: usize = 64_000;
+    const MAX_LONG_VARCHAR_BYTES: usize = 32_000_000;
+    let roomy = if max_bytes == 0 { 256 } else { (2 * max_bytes).next_power_of_two().max(64) };
+    let cap = if max_bytes <= MAX_VARCHAR_BYTES { MAX_VARCHAR_BYTES } else { MAX_LONG_VARCHAR_BYTES };
+    roomy.min(cap).max(max_bytes) as u32
+}
+
 /// The narrowest reading of some values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Shape {
@@ -136,12 +146,7 @@ impl TypeInference {
     }
 
     fn text(&self) -> Type {
-        // The longest VARCHAR of both warehouses. Past it, a column has a type that costs more.
-        const MAX_VARCHAR_BYTES: usize = 64_000;
-        const MAX_LONG_VARCHAR_BYTES: usize = 32_000_000;
-        let roomy = if self.max_bytes == 0 { 256 } else { (2 * self.max_bytes).next_power_of_two().max(64) };
-        let cap = if self.max_bytes <= MAX_VARCHAR_BYTES { MAX_VARCHAR_BYTES } else { MAX_LONG_VARCHAR_BYTES };
-        Type::varchar(Length::Bytes(roomy.min(cap).max(self.max_bytes) as u32))
+        Type::varchar(Length::Bytes(roomy_length(self.max_bytes)))
     }
 
     fn widen(&mut self, shape: Shape) {

@@ -39,7 +39,7 @@ pub use batch::{Adjustments, Batch, ColumnValues, Reject, Rows};
 pub use check::{Binding, Checker, Leniency, Rules};
 pub use codec::{Cursor, Decode, DecodeError, Encode};
 pub use fault::Fault;
-pub use infer::TypeInference;
+pub use infer::{TypeInference, roomy_length};
 pub use parse::{DateFormat, Spelling};
 pub use sql::{Identifier, TableName, TypeName};
 pub use text_encoder::{Quoting, TextDialect, TextEncoder};

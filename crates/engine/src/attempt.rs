@@ -10,8 +10,8 @@ use crate::database::{Connector, Session};
 use crate::error::Result;
 use crate::file::{Output, Staged};
 use crate::hooks::Step;
-use crate::source::{DatabaseRows, FileRows, Inputs, Rows};
-use crate::{Control, DatabaseSource, Error, Job, Source, Summary, Target};
+use crate::source::{DatabaseRows, FileRows, Inputs, NamedRows, Rows, format_of};
+use crate::{Control, DatabaseSource, Error, Job, Source, SourceFormat, Summary, Target};
 
 /// How far the rows have come. It is advanced before each step that could commit them, so that it is still true if
 /// the attempt is dropped in the middle of one.
@@ -97,7 +97,14 @@ impl<'a> Attempt<'a> {
         match (&self.job.source, self.source_database.zip(session)) {
             (Source::Files(files), _) => {
                 let max_wait = if let Target::File(target) = &self.job.target { target.max_file_age } else { None };
-                Ok(Rows::Files(FileRows::new(files, inputs, options, self.control, parts).waiting_at_most(max_wait)))
+                Ok(match format_of(files, &inputs.list)? {
+                    SourceFormat::Delimited => Rows::Files(
+                        FileRows::new(files, inputs, options, self.control, parts).waiting_at_most(max_wait),
+                    ),
+                    format => {
+                        Rows::Named(NamedRows::new((files, format), inputs, (options, self.control), parts, max_wait))
+                    }
+                })
             }
             (_, Some(((source, connector), session))) => {
                 let rows = DatabaseRows::open(source, (connector, session), options, self.control, parts).await?;

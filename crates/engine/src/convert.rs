@@ -106,7 +106,7 @@ impl Tools {
             offset: self.reading.is_file.then(|| batch_offset + reject.offset() as u64),
             column: column.map(|binding| binding.column.name.clone()),
             reason: reject.fault.to_string(),
-            hint: hint_for(&reject.fault, self.reading.is_file),
+            hint: hint_for(&reject.fault, self.reading.format),
             record,
         }
     }

@@ -1,14 +1,15 @@
 //! What a job is to do. Plain data, with safe defaults.
 
+use std::fmt;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::str::FromStr;
 use std::time::Duration;
 
 use bulkwire_core::csv::OnlyDelimiters;
 use bulkwire_core::sql::CreateTable;
 use bulkwire_core::{DateFormat, Identifier, Leniency, Spelling, TableName};
-use bulkwire_staging::Encoding;
+use bulkwire_staging::{Compression, Encoding};
 
 use crate::{Database, FileTarget, Hooks, StageDir, WireOptions};
 
@@ -33,7 +34,7 @@ impl Job {
 /// Where rows come from.
 #[derive(Clone, Debug)]
 pub enum Source {
-    /// Delimited text.
+    /// Files.
     Files(FileSource),
     /// A table or a query.
     Database(DatabaseSource),
@@ -93,12 +94,49 @@ impl Default for TextFormat {
     }
 }
 
-/// Files of delimited text.
+/// A format that is read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum SourceFormat {
+    /// Delimited text.
+    Delimited,
+    /// One JSON object a line.
+    JsonLines,
+    /// Parquet, which needs the feature of that name.
+    Parquet,
+}
+
+impl SourceFormat {
+    /// The format that a file's extension names, under that of any compression.
+    pub fn of_name(name: &str) -> SourceFormat {
+        let path = Path::new(name);
+        let path = path.file_stem().filter(|_| Compression::of_path(path).is_some()).map_or(path, Path::new);
+        match path.extension().unwrap_or_default().to_ascii_lowercase().to_str() {
+            Some("jsonl" | "ndjson" | "json") => SourceFormat::JsonLines,
+            Some("parquet") => SourceFormat::Parquet,
+            _ => SourceFormat::Delimited,
+        }
+    }
+}
+
+impl fmt::Display for SourceFormat {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            SourceFormat::Delimited => "delimited text",
+            SourceFormat::JsonLines => "JSON Lines",
+            SourceFormat::Parquet => "Parquet",
+        })
+    }
+}
+
+/// Files to read.
 #[derive(Clone, Debug, Default)]
 pub struct FileSource {
     /// Paths, folders, patterns, named pipes or `-`.
     pub paths: Vec<PathBuf>,
-    /// Their syntax.
+    /// Their format, unless a manifest gives it. By default it follows their extension.
+    pub read_as: Option<SourceFormat>,
+    /// Their syntax, if they are delimited text.
     pub format: TextFormat,
     /// Their encoding, unless they start with a byte order mark. UTF-8 by default.
     pub encoding: Option<&'static Encoding>,
@@ -126,6 +164,12 @@ impl FileSource {
     /// These files, read by the default rules.
     pub fn new(paths: impl IntoIterator<Item = impl Into<PathBuf>>) -> FileSource {
         FileSource { paths: paths.into_iter().map(Into::into).collect(), ..FileSource::default() }
+    }
+
+    /// The name of the column that a field stands for.
+    pub(crate) fn column_for<'a>(&'a self, field: &'a str) -> &'a str {
+        let mapped = self.map.iter().find(|(from, _)| from.trim().to_lowercase() == field.to_lowercase());
+        mapped.map_or(field, |(_, column)| column)
     }
 }
 

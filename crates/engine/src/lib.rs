@@ -43,8 +43,8 @@ pub use error::{Error, ErrorKind};
 pub use file::{Existing, FileFormat, FileTarget, StageDir};
 pub use hooks::{Hooks, OnSqlError, Script};
 pub use job::{
-    DatabaseSource, FileSource, Job, Mode, OnDuplicate, Options, RejectLimit, Selection, Source, TableTarget, Target,
-    TextFormat,
+    DatabaseSource, FileSource, Job, Mode, OnDuplicate, Options, RejectLimit, Selection, Source, SourceFormat,
+    TableTarget, Target, TextFormat,
 };
 pub use script::run_script;
 pub use summary::{Adjusted, RowCounts, Status, Summary, Uploads};

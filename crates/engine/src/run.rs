@@ -12,8 +12,8 @@ use crate::control::{blocking, lock};
 use crate::database::Connector;
 use crate::error::Result;
 use crate::rejects::{RejectPaths, Rejects};
-use crate::source::Inputs;
-use crate::{Control, Error, Job, Source, Status, Summary, Target, file, table, text};
+use crate::source::{Inputs, format_of};
+use crate::{Control, Error, Job, Source, SourceFormat, Status, Summary, Target, file, table, text};
 
 /// Vertica allows 50 sessions a node by default, and older Netezzas 31 transactions that write.
 const MAX_STREAMS: usize = 256;
@@ -80,7 +80,12 @@ impl Job {
             Target::Table(target) => (target.table.table.text.as_str(), None),
             Target::File(target) => (if list.is_empty() { "unload" } else { "stage" }, Some(target.path.as_path())),
         };
-        let reject_paths = RejectPaths::new(&self.options, label, &list, output, skip_last)?;
+        let is_json = match &self.source {
+            Source::Files(files) => format_of(files, &list)? == SourceFormat::JsonLines,
+            Source::Database(_) => false,
+        };
+        let reject_paths =
+            RejectPaths::new(&self.options, (label, if is_json { "jsonl" } else { "csv" }), &list, output, skip_last)?;
         Ok((Inputs { list, is_spent: false }, reject_paths))
     }
 

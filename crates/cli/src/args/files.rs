@@ -4,25 +4,34 @@ use std::path::PathBuf;
 
 use bulkwire_core::csv::OnlyDelimiters;
 use bulkwire_core::{DateFormat, Spelling};
-use bulkwire_engine::{Encoding, FileSource, TextFormat};
+use bulkwire_engine::{Encoding, FileSource, SourceFormat, TextFormat};
 use clap::Args;
 use jiff::tz::TimeZone;
 
 use super::values::{self, Quote, one_of};
 
+/// Each format, and the delimiter that its name implies.
+const FORMATS: &[(&str, (SourceFormat, Option<u8>))] = &[
+    ("csv", (SourceFormat::Delimited, None)),
+    ("tsv", (SourceFormat::Delimited, Some(b'\t'))),
+    ("jsonl", (SourceFormat::JsonLines, None)),
+    ("parquet", (SourceFormat::Parquet, None)),
+];
+
 #[derive(Args)]
 #[command(next_help_heading = "File format")]
 pub(super) struct FormatArgs {
-    /// csv has commas between fields, and tsv has tabs [default: whichever fits the columns]
-    #[arg(long, value_parser = one_of(&[("csv", None), ("tsv", Some(b'\t'))]), ignore_case = true)]
-    format: Option<std::option::Option<u8>>,
+    /// How rows are read [default: by the extension, else text with whichever delimiter fits the columns]
+    #[arg(long, value_parser = one_of(FORMATS), ignore_case = true)]
+    format: Option<(SourceFormat, Option<u8>)>,
     #[command(flatten)]
     syntax: SyntaxArgs,
 }
 
 impl FormatArgs {
-    pub(super) fn format(self) -> TextFormat {
-        self.syntax.format(self.format.flatten())
+    pub(super) fn format(self) -> (Option<SourceFormat>, TextFormat) {
+        let (format, delimiter) = self.format.unzip();
+        (format, self.syntax.format(delimiter.flatten()))
     }
 }
 
@@ -113,10 +122,15 @@ fn column_date_format(text: &str) -> Result<(String, DateFormat), String> {
 }
 
 impl FileReadArgs {
-    pub(super) fn source(self, paths: Vec<PathBuf>, format: TextFormat) -> FileSource {
+    pub(super) fn source(
+        self,
+        paths: Vec<PathBuf>,
+        (read_as, format): (Option<SourceFormat>, TextFormat),
+    ) -> FileSource {
         let FileReadArgs { date_format, decimal_comma, thousands, timezone, .. } = self;
         FileSource {
             paths,
+            read_as,
             format,
             encoding: self.encoding,
             skip: self.skip,

@@ -44,7 +44,7 @@ pub(crate) struct Cli {
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
-    /// Load delimited files into a table
+    /// Load CSV, JSON Lines or Parquet files into a table
     #[command(after_help = DATABASES)]
     Load(Box<LoadArgs>),
     /// Write a table or a query to a file or a folder

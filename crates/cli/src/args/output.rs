@@ -20,18 +20,35 @@ const FORMATS: &[(&str, Named)] = &[
     ("vertica", (FileFormat::Vertica, None)),
     ("vertica-native", (FileFormat::VerticaNative, None)),
     ("netezza", (FileFormat::Netezza, None)),
+    ("jsonl", (FileFormat::JsonLines, None)),
+    ("parquet", (FileFormat::Parquet, None)),
+    ("hive", (FileFormat::Hive, None)),
+    ("sequence", (FileFormat::Sequence, None)),
 ];
-const EXTENSIONS: &[(&str, Named)] = &[("tsv", (FileFormat::Csv, Some(b'\t')))];
+const EXTENSIONS: &[(&str, Named)] = &[
+    ("tsv", (FileFormat::Csv, Some(b'\t'))),
+    ("jsonl", (FileFormat::JsonLines, None)),
+    ("ndjson", (FileFormat::JsonLines, None)),
+    ("json", (FileFormat::JsonLines, None)),
+    ("parquet", (FileFormat::Parquet, None)),
+    ("seq", (FileFormat::Sequence, None)),
+    ("csv", (FileFormat::Csv, None)),
+];
 
-const COMPRESSIONS: &[(&str, Option<Compression>)] =
-    &[("none", None), ("gzip", Some(Compression::Gzip)), ("zstd", Some(Compression::Zstd))];
+/// A compression, and whether Snappy takes its place.
+const SQUEEZES: &[(&str, (Option<Compression>, bool))] = &[
+    ("none", (None, false)),
+    ("gzip", (Some(Compression::Gzip), false)),
+    ("zstd", (Some(Compression::Zstd), false)),
+    ("snappy", (None, true)),
+];
 const DIALECTS: &[(&str, Product)] =
     &[("vertica", Product::Vertica), ("netezza", Product::Netezza), ("postgres", Product::Postgres)];
 
 fn named_or_by_extension(named: Option<Named>, path: &Path) -> Named {
     let name = path.file_name().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let known = |extension| EXTENSIONS.iter().find(|(known, _)| *known == extension).map(|(_, format)| *format);
-    named.or_else(|| name.split('.').skip(1).find_map(known)).unwrap_or((FileFormat::Csv, None))
+    named.or_else(|| name.split_once('.')?.1.rsplit('.').find_map(known)).unwrap_or((FileFormat::Csv, None))
 }
 
 /// The format, where only the target has one.
@@ -96,9 +113,9 @@ impl ToFormatArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Files written")]
 pub(super) struct FileWriteArgs {
-    /// How to compress [default: by the extension]
-    #[arg(long, value_parser = one_of(COMPRESSIONS))]
-    compression: Option<std::option::Option<Compression>>,
+    /// How to compress [default: by the extension; snappy for Parquet]
+    #[arg(long, value_parser = one_of(SQUEEZES))]
+    compression: Option<(Option<Compression>, bool)>,
     /// The level of compression [default: 6 for gzip, 3 for zstd]
     #[arg(long, value_name = "N")]
     level: Option<u32>,
@@ -130,10 +147,15 @@ impl FileWriteArgs {
         table: Option<TableName>,
     ) -> Result<FileTarget, Error> {
         let by_extension = FileTarget::new(path);
+        if self.compression == Some((None, true)) && format != FileFormat::Parquet {
+            return Err(Error::usage("only Parquet can be compressed with snappy"));
+        }
+        let (compression, snappy) = self.compression.unwrap_or((by_extension.compression, by_extension.snappy));
         Ok(FileTarget {
             format,
             text,
-            compression: self.compression.unwrap_or(by_extension.compression),
+            compression,
+            snappy,
             level: self.level,
             existing: match (self.overwrite, self.append) {
                 (true, _) => Existing::Overwrite,

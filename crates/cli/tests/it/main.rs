@@ -8,6 +8,7 @@ mod copy;
 mod create;
 mod files;
 mod folders;
+mod formats;
 mod hooks;
 mod load;
 mod load_id;

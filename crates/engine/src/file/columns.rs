@@ -1,5 +1,7 @@
 //! Which columns the files have.
 
+use std::num::NonZeroUsize;
+
 use bulkwire_core::sql::{ColumnDefinition, CreateTable};
 use bulkwire_core::{Charset, Column, Identifier, Table, TableName, Type, TypeName};
 use bulkwire_netezza::Site;
@@ -9,10 +11,16 @@ use super::format::Format;
 use crate::error::Result;
 use crate::rejects::hint_for;
 use crate::source::{Rows, Shape, for_file};
-use crate::{Error, FileFormat, FileTarget};
+use crate::{Error, FileFormat, FileTarget, SourceFormat};
 
 /// Settles the columns and the format, and matches the source with them. `present` are those of files to add to.
-pub(super) async fn bind(rows: &mut Rows<'_>, target: &FileTarget, present: Option<Vec<Column>>) -> Result<Format> {
+pub(super) async fn bind(
+    rows: &mut Rows<'_>,
+    target: &FileTarget,
+    present: Option<Vec<Column>>,
+    threads: NonZeroUsize,
+) -> Result<Format> {
+    let plan = |columns| Format::plan(target, columns, threads);
     let columns = match (&target.definition, present, &mut *rows) {
         (Some(definition), ..) => defined(definition, target)?,
         (None, _, Rows::Database(database)) => {
@@ -22,7 +30,7 @@ pub(super) async fn bind(rows: &mut Rows<'_>, target: &FileTarget, present: Opti
             columns
                 .iter_mut()
                 .for_each(|column| (column.nullable, column.generated) = (column.nullable || is_plain, false));
-            let mut format = Format::plan(target, columns)?;
+            let mut format = plan(columns)?;
             if is_plain {
                 format.checked = format.checked.iter().map(for_file).collect();
             }
@@ -31,11 +39,15 @@ pub(super) async fn bind(rows: &mut Rows<'_>, target: &FileTarget, present: Opti
         }
         (None, Some(present), _) => present,
         (None, None, Rows::Files(files)) if !target.format.is_typed() && !files.has_types() => {
-            return Format::plan(target, files.bind_as_text().await?);
+            return plan(files.bind_as_text().await?);
         }
+        (None, None, Rows::Named(files)) if !target.format.is_typed() && files.is_untyped() => {
+            files.columns().await?.into_iter().map(|column| Column::new(column.name, Type::TEXT)).collect()
+        }
+        (None, None, Rows::Named(files)) if !target.format.is_load_ready() => files.columns().await?,
         (None, None, _) => inferred(rows.shape().await?)?,
     };
-    let format = Format::plan(target, columns.clone())?;
+    let format = plan(columns.clone())?;
     let name = TableName { database: None, schema: None, table: Identifier::bare("the output") };
     let filled = rows.bind(&Table { name, columns: format.checked.clone(), primary_key: Vec::new() }).await?;
     if filled.len() == columns.len() {
@@ -43,12 +55,13 @@ pub(super) async fn bind(rows: &mut Rows<'_>, target: &FileTarget, present: Opti
     }
     // As in a load, columns that the source lacks are left out, and so get their defaults in the end.
     let is_filled = |column: &Column| filled.iter().any(|filled| filled.name == column.name);
-    Format::plan(target, columns.into_iter().filter(is_filled).collect())
+    plan(columns.into_iter().filter(is_filled).collect())
 }
 
 fn inferred(shape: Shape) -> Result<Vec<Column>> {
     let Some((at, fault)) = shape.doubts.first() else { return Ok(shape.columns) };
-    let hint = format!("{}; or give the types with --ddl", hint_for(fault, true).unwrap_or_default());
+    let hint =
+        format!("{}; or give the types with --ddl", hint_for(fault, Some(SourceFormat::Delimited)).unwrap_or_default());
     Err(Error::data(format!("column {:?}: {fault}", shape.columns[*at].name)).with_hint(hint))
 }
 

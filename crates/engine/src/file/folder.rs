@@ -12,6 +12,7 @@ use bulkwire_staging::{Entry, OutputFile, Place, SealedFile, TEMPORARY_PREFIX};
 
 use super::claim::{Hold, is_run, new_run};
 use super::format::Format;
+use super::hadoop;
 use super::outlet::{Ending, Finished, Group, Outlet, Split};
 use crate::attempt::Outcome;
 use crate::error::Result;
@@ -149,10 +150,23 @@ impl Folder {
         }
         let unlisted = found.entries.iter().filter(|entry| is_ours(&entry.name) && !kept.contains(&*entry.name));
         unlisted.into_iter().try_for_each(|entry| entry.place.delete())?;
+        if let Some(manifest) = found.manifest.as_ref().filter(|_| found.is_published) {
+            let file = self.place.join(hadoop::SCRIPT)?;
+            match hadoop::script(&manifest.description) {
+                Some(script) => file.put(script.as_bytes())?,
+                None if found.has(hadoop::SCRIPT) && self.had_script() => file.delete()?,
+                None => {}
+            }
+        }
         if found.is_published && !found.has(SUCCESS) {
             self.place.join(SUCCESS)?.put(b"")?;
         }
         Ok(())
+    }
+
+    /// Whether the statements for Hive that the folder held when we came were ours.
+    fn had_script(&self) -> bool {
+        self.found.manifest.as_ref().is_some_and(|manifest| hadoop::script(&manifest.description).is_some())
     }
 
     /// Finds out whether our manifest is the one that holds, and leaves the folder clean either way.

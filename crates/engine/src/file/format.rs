@@ -1,12 +1,14 @@
 //! What an output format must provide. A format is one function that returns a [`Format`].
 
 use std::any::Any;
+use std::num::NonZeroUsize;
 
 use bulkwire_core::{Column, Encode, Limits, Rows};
+use bulkwire_staging::format::json;
 use bulkwire_staging::manifest::{Description, Syntax};
-use bulkwire_staging::{Members, Squeeze};
+use bulkwire_staging::{Compression, Members, Squeeze};
 
-use super::{delimited, load_ready};
+use super::{delimited, hadoop, load_ready};
 use crate::error::Result;
 use crate::{Error, FileFormat, FileTarget, TextFormat};
 
@@ -53,6 +55,11 @@ pub(super) trait PieceEncoder: Send {
 
 /// What goes between and after the pieces of one file. It runs on the one thread that writes.
 pub(super) trait Framing: Send {
+    /// At most about how many bytes it would hold back, if it took the piece with this note too.
+    fn held_bytes(&self, _next: &Note) -> u64 {
+        0
+    }
+
     /// The bytes that go before a piece's own, of which there are `piece_bytes`.
     fn before_piece(&mut self, _note: Note, _piece_bytes: u64) -> Result<Vec<u8>> {
         Ok(Vec::new())
@@ -91,16 +98,42 @@ pub(super) fn check(target: &FileTarget) -> Result<()> {
             format.name()
         ))),
         FileFormat::Vertica | FileFormat::VerticaNative | FileFormat::Netezza => load_ready::check(target),
+        FileFormat::Parquet | FileFormat::Sequence if Compression::of_path(&target.path).is_some() => Err(
+            Error::usage(format!("a {} file is compressed inside, so its name cannot end so", target.format.name()))
+                .with_hint("name it without that extension, and pass --compression"),
+        ),
+        FileFormat::Parquet if cfg!(not(feature = "parquet")) => Err(without_parquet()),
+        FileFormat::JsonLines | FileFormat::Parquet => Ok(()),
+        FileFormat::Hive | FileFormat::Sequence => hadoop::check(target),
     }
+}
+
+pub(crate) fn without_parquet() -> Error {
+    Error::usage("this build cannot read or write Parquet").with_hint("build it with the feature parquet")
 }
 
 impl Format {
     /// The target's format, for rows of these columns.
-    pub(super) fn plan(target: &FileTarget, columns: Vec<Column>) -> Result<Format> {
+    pub(super) fn plan(
+        target: &FileTarget,
+        columns: Vec<Column>,
+        #[cfg_attr(not(feature = "parquet"), expect(unused_variables, reason = "only Parquet has threads"))]
+        threads: NonZeroUsize,
+    ) -> Result<Format> {
         match target.format {
             FileFormat::Csv => Ok(delimited::plan(target, columns)),
             FileFormat::Vertica | FileFormat::VerticaNative => load_ready::vertica(target, columns),
             FileFormat::Netezza => load_ready::netezza(target, columns),
+            FileFormat::JsonLines => {
+                let first = json::Encoder::new(&columns)?;
+                let encoder = move || Box::new(first.clone()) as Box<dyn Encode>;
+                Ok(Format::new(target, columns, "jsonl", RowCodec { header: Vec::new(), encoder }))
+            }
+            #[cfg(feature = "parquet")]
+            FileFormat::Parquet => super::parquet::plan(target, columns, threads),
+            #[cfg(not(feature = "parquet"))]
+            FileFormat::Parquet => Err(without_parquet()),
+            FileFormat::Hive | FileFormat::Sequence => hadoop::plan(target, columns),
         }
     }
 
@@ -127,6 +160,12 @@ impl Format {
             squeeze: target.compression.map(squeeze),
             codec: Box::new(codec),
         }
+    }
+
+    /// For a codec that applies the target's compression itself.
+    pub(super) fn compressed_inside(mut self) -> Format {
+        (self.squeeze, self.description.compression) = (None, None);
+        self
     }
 
     pub(super) fn with_dialect(mut self, dialect: Syntax) -> Format {

@@ -8,9 +8,12 @@ mod columns;
 mod delimited;
 mod folder;
 mod format;
+mod hadoop;
 mod load_ready;
 mod outlet;
 mod pack;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod stage_dir;
 mod target;
 mod writer;
@@ -20,6 +23,7 @@ use std::time::{Duration, Instant};
 
 use bulkwire_staging::Place;
 use format::Format;
+pub(crate) use format::without_parquet;
 pub(crate) use load_ready::describe_load;
 use outlet::{Outlet, SingleFile};
 use pack::{FilePacker, Piece};
@@ -85,7 +89,8 @@ pub(crate) async fn write<'a>(
 
     let session = attempt.connect_source(state).await?;
     let mut rows = attempt.open_source(session, inputs).await?;
-    let format = columns::bind(&mut rows, target, present_columns).await?;
+    let format = columns::bind(&mut rows, target, present_columns, job.options.threads).await?;
+    let script = hadoop::script(&format.description);
     if is_dry_run {
         if let Rows::Database(rows) = &mut rows {
             state.summary.statements.extend(rows.statements().await?);
@@ -108,6 +113,9 @@ pub(crate) async fn write<'a>(
         state.summary.committed.push(format!("{written} rows in {}", state.summary.target));
     }
     committed?;
+    if let (Some(script), false) = (script, Place::parse(&target.path)?.is_folder()) {
+        control.note(format!("Hive reads a folder of such files as this table:\n{}", script.trim_end()));
+    }
 
     if let (Rows::Database(rows), Some((_, connector))) = (&mut rows, attempt.source_database) {
         control.step("running post-SQL");

@@ -21,7 +21,9 @@ pub struct FileTarget {
     pub text: TextFormat,
     /// The compression.
     pub compression: Option<Compression>,
-    /// The level of that, if not the usual one.
+    /// Whether Parquet is compressed with Snappy when no compression is named.
+    pub snappy: bool,
+    /// The level of the compression, if not the usual one.
     pub level: Option<u32>,
     /// What becomes of output that is there already.
     pub existing: Existing,
@@ -46,6 +48,7 @@ impl FileTarget {
             path,
             format: FileFormat::Csv,
             text: TextFormat::default(),
+            snappy: true,
             level: None,
             existing: Existing::Refuse,
             max_file_bytes: None,
@@ -69,6 +72,14 @@ pub enum FileFormat {
     VerticaNative,
     /// The text that a load sends to Netezza.
     Netezza,
+    /// One JSON object a line.
+    JsonLines,
+    /// Parquet, which needs the feature of that name.
+    Parquet,
+    /// Hive's delimited text.
+    Hive,
+    /// The same rows in Hadoop's SequenceFiles.
+    Sequence,
 }
 
 impl FileFormat {
@@ -79,6 +90,10 @@ impl FileFormat {
             FileFormat::Vertica => "vertica",
             FileFormat::VerticaNative => "vertica-native",
             FileFormat::Netezza => "netezza",
+            FileFormat::JsonLines => "jsonl",
+            FileFormat::Parquet => "parquet",
+            FileFormat::Hive => "hive",
+            FileFormat::Sequence => "sequence",
         }
     }
 }

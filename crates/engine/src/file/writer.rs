@@ -97,7 +97,8 @@ impl Writer {
     fn file_for(&mut self, piece: &Piece) -> Result<OpenFile> {
         const TRAILER_BYTES: u64 = 10;
         let has_room = |file: &OpenFile| {
-            let bytes = file.so_far.checksum.bytes + piece.checksum.bytes + TRAILER_BYTES;
+            let held_bytes = file.framing.as_ref().map_or(0, |framing| framing.held_bytes(&piece.note));
+            let bytes = file.so_far.checksum.bytes + held_bytes + piece.checksum.bytes + TRAILER_BYTES;
             self.roll.max_bytes.is_none_or(|max| bytes <= max)
         };
         match self.open.iter().position(|file| file.group == piece.group) {

@@ -28,10 +28,10 @@ struct Destination {
 }
 
 impl RejectPaths {
-    /// `label` goes into the names that we make up. None of `in_use` may be written over.
+    /// `label` and `extension` go into the names that we make up. None of `in_use` may be written over.
     pub(crate) fn new(
         options: &Options,
-        label: &str,
+        (label, extension): (&str, &str),
         inputs: &[Input],
         output: Option<&Path>,
         skip_last: usize,
@@ -51,7 +51,7 @@ impl RejectPaths {
                 .or(default_folder.filter(|_| options.max_rejects.allows_any()))
                 .map(|folder| Destination { path: folder.join(format!("{stem}.{suffix}")), is_named: false }),
         };
-        let records = destination(options.rejects.as_deref(), "rejects.csv");
+        let records = destination(options.rejects.as_deref(), &format!("rejects.{extension}"));
         let reasons = destination(options.exceptions.as_deref(), "exceptions.jsonl");
 
         let mut taken: Vec<_> = output.into_iter().filter_map(|path| std::path::absolute(path).ok()).collect();

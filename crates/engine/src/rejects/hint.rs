@@ -2,13 +2,18 @@
 
 use bulkwire_core::{Fault, Type};
 
-pub(crate) fn hint_for(fault: &Fault, is_file: bool) -> Option<&'static str> {
+use crate::SourceFormat;
+
+/// `format` is `None` for rows from a database.
+pub(crate) fn hint_for(fault: &Fault, format: Option<SourceFormat>) -> Option<&'static str> {
     Some(match fault {
         Fault::TooLong { .. } => "widen the column, or cut the value with --truncate-strings",
         Fault::TooPrecise { .. } => "give the column more digits, or allow --round",
         Fault::NulCharacter { .. } => "--drop-nul takes such characters out",
         Fault::NotLatin9(_) => "make the column NVARCHAR",
-        _ if !is_file => return None,
+        _ if format.is_none() => return None,
+        Fault::NotUtf8 { .. } if format == Some(SourceFormat::Parquet) => return None,
+        Fault::Invalid { .. } | Fault::NumberMarks { .. } if format != Some(SourceFormat::Delimited) => return None,
         Fault::FieldCount { found, expected } if found < expected => "--fill-missing makes missing fields NULL",
         Fault::FieldCount { .. } => "a value that holds the delimiter must be in quotes",
         Fault::TextAfterQuote { .. } => {

@@ -4,6 +4,7 @@ mod files;
 mod hint;
 mod spool;
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -16,7 +17,7 @@ use spool::Spool;
 use crate::database::{Decoders, ServerReject, TextRows};
 use crate::error::{Result, temporary_file};
 use crate::source::{Part, Parts, Rereader};
-use crate::{Error, FileSource, RejectLimit};
+use crate::{Error, FileSource, RejectLimit, SourceFormat};
 
 /// The server's rejects come in any order, and sorting them takes 16 bytes each.
 const MAX_SERVER_REJECTS: usize = 2_000_000;
@@ -188,6 +189,11 @@ fn untraceable(reject: &Rejected) -> Error {
 /// A row as it was sent, in its source's own layout.
 fn rewrite(sent: &[u8], part: &Part, (reader, columns): &mut (TextRows, usize)) -> Option<Vec<u8>> {
     let (reading, values) = (&part.reading, reader.read(sent).ok()?.pop()?);
+    if reading.format == Some(SourceFormat::JsonLines) {
+        let names = reading.bindings.iter().map(|binding| &binding.column.name);
+        let object: BTreeMap<_, _> = names.zip(&values[values.len().checked_sub(*columns)?..]).collect();
+        return serde_json::to_vec(&object).ok();
+    }
     let mut fields = vec![None; reading.fields + reading.trailing_fields];
     for (binding, value) in reading.bindings.iter().zip(&values[values.len().checked_sub(*columns)?..]) {
         fields[binding.source] = value.as_deref().map(str::as_bytes);

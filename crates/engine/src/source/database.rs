@@ -333,6 +333,7 @@ impl ResultChunks {
         let top = header(&TextDialect::csv(), &self.columns);
         let reading = Reading {
             is_file: false,
+            format: None,
             decoders,
             fields: self.columns.len(),
             bindings: self.bindings.clone(),

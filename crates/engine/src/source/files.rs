@@ -16,7 +16,7 @@ use super::{Chunk, Chunks, Part, Parts, Reading, Shape, listed, sniff};
 use crate::control::blocking;
 use crate::error::Result;
 use crate::text::text_dialect;
-use crate::{Control, Error, FileSource, Options};
+use crate::{Control, Error, FileSource, Options, SourceFormat};
 
 /// A job's files, from one attempt to the next.
 #[derive(Default)]
@@ -276,6 +276,7 @@ impl FileChunks {
         let dialect = head.dialect;
         Ok(Arc::new(Reading {
             is_file: true,
+            format: Some(SourceFormat::Delimited),
             decoders: Arc::new(move || Box::new(CsvDecoder::new(dialect, layout.clone()))),
             fields: head.fields,
             bindings,

@@ -34,11 +34,7 @@ pub(super) fn head(input: &Input, source: &FileSource, table: &mut Table) -> Res
     let written = text_dialect(dialect.delimiter, dialect.quote, dialect.escape, syntax.null.clone());
     let top = if syntax.header { header(&written, columns) } else { Vec::new() };
 
-    let mapped = |column: &Column| {
-        let renamed = source.map.iter().find(|(from, _)| from.trim().to_lowercase() == column.name.to_lowercase());
-        renamed.map_or(&column.name, |(_, name)| name).clone()
-    };
-    let names: Vec<_> = columns.iter().map(mapped).collect();
+    let names: Vec<_> = columns.iter().map(|column| source.column_for(&column.name).to_owned()).collect();
     if table.columns.is_empty() {
         table.columns = names.iter().map(|name| Column::new(name, Type::TEXT)).collect();
     }

@@ -6,6 +6,7 @@ mod files;
 mod head;
 mod infer;
 mod listed;
+mod named;
 mod sample;
 mod sniff;
 
@@ -19,15 +20,17 @@ pub(crate) use database::{DatabaseRows, for_file};
 pub(crate) use files::{FileRows, Inputs, Rereader};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
+pub(crate) use named::{NamedRows, format_of};
 
-use crate::Error;
 use crate::control::lock;
 use crate::database::Decoders;
 use crate::error::Result;
+use crate::{Error, SourceFormat};
 
 /// A source that is open.
 pub(crate) enum Rows<'a> {
     Files(FileRows<'a>),
+    Named(NamedRows<'a>),
     Database(Box<DatabaseRows<'a>>),
 }
 
@@ -44,6 +47,7 @@ impl Rows<'_> {
     pub(crate) async fn shape(&mut self) -> Result<Shape> {
         match self {
             Rows::Files(files) => files.shape().await,
+            Rows::Named(files) => files.shape().await,
             Rows::Database(database) => Ok(database.shape()),
         }
     }
@@ -52,6 +56,7 @@ impl Rows<'_> {
     pub(crate) async fn bind(&mut self, table: &Table) -> Result<Vec<Column>> {
         match self {
             Rows::Files(files) => files.bind(table).await,
+            Rows::Named(files) => files.bind(table).await,
             Rows::Database(database) => database.bind(table),
         }
     }
@@ -59,6 +64,7 @@ impl Rows<'_> {
     pub(crate) fn start(&mut self) -> Result<(Box<dyn Chunks>, Feeding<'_>)> {
         match self {
             Rows::Files(files) => Ok((files.start()?, async { Ok(()) }.boxed())),
+            Rows::Named(files) => Ok((files.start()?, async { Ok(()) }.boxed())),
             Rows::Database(database) => Ok(database.start()),
         }
     }
@@ -112,7 +118,10 @@ impl Part {
 
 /// How the records of a part become the target's rows. Files that start alike share one.
 pub(crate) struct Reading {
+    /// Whether its records are lines of a file, and so have bytes of their own.
     pub(crate) is_file: bool,
+    /// `None` for a database.
+    pub(crate) format: Option<SourceFormat>,
     pub(crate) decoders: Decoders,
     /// The columns of a decoded batch.
     pub(crate) fields: usize,

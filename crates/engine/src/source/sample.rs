@@ -122,8 +122,7 @@ pub(super) fn header_names(record: &Record<'_>, source: &FileSource) -> Vec<Stri
     let name = |(field, position): (&Vec<u8>, usize)| {
         let text = String::from_utf8_lossy(field);
         let name = Some(text.trim()).filter(|name| !name.is_empty()).map_or(format!("column{position}"), str::to_owned);
-        let mapped = source.map.iter().find(|(from, _)| from.trim().to_lowercase() == name.to_lowercase());
-        mapped.map_or(name, |(_, column)| column.clone())
+        source.column_for(&name).to_owned()
     };
     record.fields[..named].iter().zip(1..).map(name).collect()
 }

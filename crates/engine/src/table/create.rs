@@ -45,7 +45,8 @@ impl NewTable {
             chosen[find_column(name, &shape.columns).ok_or_else(unknown)?] = Some(sql.clone());
         }
         if let Some((at, fault)) = shape.doubts.iter().find(|(at, _)| chosen[*at].is_none()) {
-            let (name, hint) = (&shape.columns[*at].name, hint_for(fault, true).unwrap_or_default());
+            let (name, hint) =
+                (&shape.columns[*at].name, hint_for(fault, Some(crate::SourceFormat::Delimited)).unwrap_or_default());
             return Err(Error::data(format!("column {name:?}: {fault}"))
                 .with_hint(format!("{hint}; or keep the column as text, with --type '{name}=VARCHAR(64)'")));
         }

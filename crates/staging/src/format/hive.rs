@@ -21,12 +21,7 @@ pub const LIMITS: Limits = Limits {
     ..Limits::NONE
 };
 
-/// The column against which to check values for Hive. A type that Hive lacks becomes text, spelled as in our CSV.
-pub fn column(column: &Column) -> Column {
-    let ty = if type_name(&column.ty) == "STRING" { Type::TEXT } else { column.ty.clone() };
-    Column { ty, ..column.clone() }
-}
-
+/// A type that Hive lacks is a STRING, spelled as in our CSV.
 fn type_name(ty: &Type) -> String {
     match *ty {
         Type::Boolean => "BOOLEAN",

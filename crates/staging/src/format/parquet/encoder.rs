@@ -1,5 +1,6 @@
 //! Rows as frames.
 
+use bulkwire_core::print::{self, Style};
 use bulkwire_core::{Encode, Rows, Value};
 use parquet::basic::Type as Physical;
 
@@ -12,11 +13,12 @@ pub struct Encoder {
     /// Each column's physical type and width.
     stored: Vec<(Physical, usize)>,
     kept: Vec<usize>,
+    printed: Vec<u8>,
 }
 
 impl Encoder {
     pub(super) fn new(stored: Vec<(Physical, usize)>) -> Encoder {
-        Encoder { stored, kept: Vec::new() }
+        Encoder { stored, kept: Vec::new(), printed: Vec::new() }
     }
 }
 
@@ -43,16 +45,20 @@ impl Encode for Encoder {
                     Value::Float64(number) => out.extend(number.to_le_bytes()),
                     Value::Decimal { unscaled, .. } if width == 0 => integer(unscaled as i64, out),
                     Value::Decimal { unscaled, .. } => put_bytes(&unscaled.to_be_bytes()[16 - width..], out),
-                    Value::WideDecimal(text) => {
+                    Value::WideDecimal(text) if width > 0 => {
                         put_bytes(&[0; 32][..width], out);
                         let start = out.len() - width;
                         decimal::from_text(text, &mut out[start..]);
                     }
-                    Value::Text(bytes) | Value::Binary(bytes) => put_bytes(bytes, out),
+                    Value::Text(bytes) | Value::Binary(bytes) | Value::WideDecimal(bytes) => put_bytes(bytes, out),
                     Value::Date(days) => integer(days - EPOCH_DAYS, out),
                     Value::Timestamp(micros) | Value::TimestampTz(micros) => integer(micros - EPOCH_MICROS, out),
                     Value::Uuid(uuid) => put_bytes(&uuid.to_be_bytes(), out),
-                    Value::TimeTz(_) | Value::Interval(_) => unreachable!("the check has made them text"),
+                    value @ (Value::TimeTz(_) | Value::Interval(_)) => {
+                        self.printed.clear();
+                        print::value(value, &Style::ISO, &mut self.printed);
+                        put_bytes(&self.printed, out);
+                    }
                 }
             }
         });

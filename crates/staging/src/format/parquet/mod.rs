@@ -9,7 +9,7 @@
 //! use std::num::NonZeroUsize;
 //!
 //! use bulkwire_core::{Batch, Column, Cursor, Decode, Encode, Type, Value};
-//! use bulkwire_staging::format::parquet::{Codec, Reader, Schema, Writer};
+//! use bulkwire_staging::format::parquet::{Pages, Reader, Schema, Writer};
 //! use bulkwire_staging::{ByteCount, Input};
 //!
 //! let (mut batch, mut frames) = (Batch::default(), Vec::new());
@@ -17,7 +17,7 @@
 //! batch.push_row(1, &[Value::Integer(7)]);
 //! let schema = Schema::new(&[Column::new("id", Type::BIGINT)])?;
 //! schema.encoder().encode(&batch.rows(), &mut frames);
-//! let mut writer = Writer::new(&schema, Codec::Snappy, NonZeroUsize::MIN)?;
+//! let mut writer = Writer::new(&schema, Pages::Snappy, NonZeroUsize::MIN)?;
 //! let file = tempfile::NamedTempFile::new()?;
 //! std::fs::write(&file, [writer.write(&frames)?, writer.finish()?].concat())?;
 //!
@@ -45,8 +45,8 @@ use bulkwire_core::calendar::{MICROS_PER_DAY, days_from_date};
 pub use decoder::Decoder;
 pub use encoder::Encoder;
 pub use reader::{Reader, RowReader};
-pub use schema::{LIMITS, Schema, column};
-pub use writer::{Codec, Writer};
+pub use schema::{LIMITS, Schema};
+pub use writer::{Pages, Writer};
 
 /// The day from which Parquet counts, in a batch's terms.
 const EPOCH_DAYS: i64 = days_from_date(1970, 1, 1);

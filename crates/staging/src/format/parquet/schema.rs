@@ -24,12 +24,6 @@ pub const LIMITS: Limits = Limits {
 /// Arrow reads no file with a wider decimal.
 const MAX_PRECISION: u16 = 76;
 
-/// The column against which to check values for Parquet. A type that it lacks becomes text, spelled as in our CSV.
-pub fn column(column: &Column) -> Column {
-    let ty = if stored_as(&column.ty).1 == Some(LogicalType::String) { Type::TEXT } else { column.ty.clone() };
-    Column { ty, ..column.clone() }
-}
-
 /// The physical type, the logical type, and the width if that is for the schema to say.
 fn stored_as(ty: &Type) -> (Physical, Option<LogicalType>, Option<usize>) {
     let (physical, logical) = match *ty {
@@ -64,7 +58,9 @@ fn stored_as(ty: &Type) -> (Physical, Option<LogicalType>, Option<usize>) {
     (physical, logical, None)
 }
 
-/// The columns of files to be written. Their rows must have been checked against each [`column()`], under [`LIMITS`].
+/// The columns of files to be written. Their rows must have been checked under [`LIMITS`], with text in UTF-8.
+///
+/// A type that Parquet lacks is stored as a string, spelled as in our CSV.
 #[derive(Clone, Debug)]
 pub struct Schema {
     pub(super) root: TypePtr,

@@ -20,15 +20,15 @@ use super::frame::{Frame, Values};
 use crate::{Compression, Error};
 
 /// The size of a row group before it is encoded. Up to three are held at once.
-const GROUP_BYTES: usize = 32 << 20;
+const GROUP_BYTES: usize = 24 << 20;
 /// A column with more distinct values than fit in this is faster and no larger without a dictionary.
 const MAX_DICTIONARY_BYTES: usize = 256 << 10;
 
 /// How a file's pages are compressed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Codec {
+pub enum Pages {
     /// Not at all.
-    None,
+    Plain,
     /// With Snappy, which every reader has.
     Snappy,
     /// With gzip or zstd, at one of its [`levels`](Compression::levels).
@@ -41,8 +41,10 @@ pub enum Codec {
 pub struct Writer {
     file: SerializedFileWriter<Vec<u8>>,
     threads: usize,
+    group_bytes: usize,
     filling: Vec<u8>,
-    encoding: VecDeque<JoinHandle<Result<Group>>>,
+    /// The size of each one's frames, and its thread.
+    encoding: VecDeque<(usize, JoinHandle<Result<Group>>)>,
 }
 
 struct Group {
@@ -53,12 +55,12 @@ struct Group {
 
 impl Writer {
     /// Starts a file.
-    pub fn new(schema: &Schema, codec: Codec, threads: NonZeroUsize) -> Result<Writer, Error> {
-        let compression = match codec {
-            Codec::None => Ok(Stored::UNCOMPRESSED),
-            Codec::Snappy => Ok(Stored::SNAPPY),
-            Codec::Leveled(Compression::Gzip, level) => GzipLevel::try_new(level).map(Stored::GZIP),
-            Codec::Leveled(Compression::Zstd, level) => ZstdLevel::try_new(level as i32).map(Stored::ZSTD),
+    pub fn new(schema: &Schema, pages: Pages, threads: NonZeroUsize) -> Result<Writer, Error> {
+        let compression = match pages {
+            Pages::Plain => Ok(Stored::UNCOMPRESSED),
+            Pages::Snappy => Ok(Stored::SNAPPY),
+            Pages::Leveled(Compression::Gzip, level) => GzipLevel::try_new(level).map(Stored::GZIP),
+            Pages::Leveled(Compression::Zstd, level) => ZstdLevel::try_new(level as i32).map(Stored::ZSTD),
         };
         // Page indexes are left out, because they would be held in memory until the file ends.
         let properties = WriterProperties::builder()
@@ -70,14 +72,25 @@ impl Writer {
         Ok(Writer {
             file: file.map_err(failed)?,
             threads: threads.get(),
-            filling: Vec::new(),
+            group_bytes: GROUP_BYTES,
+            filling: large_buffer(),
             encoding: VecDeque::new(),
         })
     }
 
+    /// Ends row groups sooner, at about this size before they are encoded, if that is under 24 MiB.
+    pub fn with_groups_under(self, bytes: usize) -> Writer {
+        Writer { group_bytes: bytes.min(GROUP_BYTES), ..self }
+    }
+
+    /// The size, before they are encoded, of the rows that it has taken and not yet returned.
+    pub fn held_bytes(&self) -> usize {
+        self.filling.len() + self.encoding.iter().map(|(bytes, _)| bytes).sum::<usize>()
+    }
+
     /// Takes whole frames from the schema's encoders, and returns the file's next bytes: most often none.
     pub fn write(&mut self, frames: &[u8]) -> Result<Vec<u8>, Error> {
-        if self.filling.len() + frames.len() > GROUP_BYTES {
+        if self.filling.len() + frames.len() > self.group_bytes {
             self.start_group().map_err(failed)?;
         }
         self.filling.extend_from_slice(frames);
@@ -98,18 +111,22 @@ impl Writer {
             return Ok(());
         }
         // A second group keeps the cores busy while the first waits for its heaviest column.
-        let spare = if self.encoding.len() == self.threads.min(2) { self.append_oldest()? } else { Vec::new() };
+        let spare = if self.encoding.len() == self.threads.min(2) { self.append_oldest()? } else { large_buffer() };
         let frames = std::mem::replace(&mut self.filling, spare);
         let (columns, properties) = (self.file.schema_descr().columns().to_vec(), self.file.properties().clone());
-        let threads = self.threads;
-        self.encoding.push_back(named_thread().spawn(move || encode_group(frames, &columns, &properties, threads))?);
+        let (threads, bytes) = (self.threads, frames.len());
+        let thread = named_thread().spawn(move || encode_group(frames, &columns, &properties, threads))?;
+        self.encoding.push_back((bytes, thread));
         Ok(())
     }
 
     /// Waits for the oldest group, adds it to the file, and returns its empty buffer.
     fn append_oldest(&mut self) -> Result<Vec<u8>> {
-        let Some(thread) = self.encoding.pop_front() else { return Ok(Vec::new()) };
+        let Some((_, thread)) = self.encoding.pop_front() else { return Ok(Vec::new()) };
         let Group { columns, mut spent } = thread.join().map_err(thread_died)??;
+        if self.file.inner().is_empty() {
+            *self.file.inner_mut() = large_buffer();
+        }
         let mut group = self.file.next_row_group()?;
         for (pages, column) in columns {
             group.append_column(&pages, column)?;
@@ -122,6 +139,12 @@ impl Writer {
 
 pub(super) fn failed(error: ParquetError) -> Error {
     Error::Io { name: "writing Parquet".into(), source: std::io::Error::other(error) }
+}
+
+/// Only what is written to it takes up memory. glibc gives a buffer of this size back to the system when it is freed,
+/// where it would keep one that had grown to a little less, and do so for each thread.
+fn large_buffer() -> Vec<u8> {
+    Vec::with_capacity(33 << 20)
 }
 
 fn named_thread() -> thread::Builder {
@@ -145,7 +168,11 @@ fn encode_group(
     let work = || {
         let turns =
             std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed)).take_while(|at| *at < columns.len());
-        turns.map(|at| Ok((at, encode_column(&frames, at, &columns[at], properties)?))).collect::<Result<Vec<_>>>()
+        let mut pages = TrackedWrite::new(large_buffer());
+        let closed = turns.map(|at| Ok((at, encode_column(&frames, at, &columns[at], properties, &mut pages)?)));
+        let closed = closed.collect::<Result<Vec<_>>>()?;
+        let pages = Bytes::from(pages.into_inner()?);
+        Ok::<Vec<_>, ParquetError>(closed.into_iter().map(|(at, column)| (at, (pages.clone(), column))).collect())
     };
     let mut encoded = thread::scope(|scope| {
         let helpers: Vec<_> =
@@ -165,10 +192,9 @@ fn encode_column(
     index: usize,
     column: &ColumnDescPtr,
     properties: &WriterPropertiesPtr,
-) -> Result<(Bytes, ColumnCloseResult)> {
-    let mut pages = TrackedWrite::new(Vec::new());
-    let mut writer =
-        get_column_writer(column.clone(), properties.clone(), Box::new(SerializedPageWriter::new(&mut pages)));
+    pages: &mut TrackedWrite<Vec<u8>>,
+) -> Result<ColumnCloseResult> {
+    let mut writer = get_column_writer(column.clone(), properties.clone(), Box::new(SerializedPageWriter::new(pages)));
     let parts = frames.iter().map(|frame| frame.column(index));
     match &mut writer {
         ColumnWriter::BoolColumnWriter(writer) => write(writer, parts, |values| fixed(values, |[byte]| byte != 0)),
@@ -182,8 +208,7 @@ fn encode_column(
         }
         ColumnWriter::Int96ColumnWriter(_) => unreachable!("no schema of ours has INT96"),
     }?;
-    let closed = writer.close()?;
-    Ok((pages.into_inner()?.into(), closed))
+    writer.close()
 }
 
 fn write<'a, T: DataType, I: Iterator<Item = T::T>>(

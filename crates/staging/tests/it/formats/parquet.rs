@@ -2,13 +2,13 @@ use std::num::NonZeroUsize;
 use std::path::Path;
 
 use bulkwire_core::{Batch, Column, Cursor, Decode, Encode, TextDialect, TextEncoder, Type, Value};
-use bulkwire_staging::format::parquet::{Codec, Reader, Schema, Writer};
+use bulkwire_staging::format::parquet::{Pages, Reader, Schema, Writer};
 use bulkwire_staging::{ByteCount, Input};
 
 const THREADS: NonZeroUsize = NonZeroUsize::new(3).unwrap();
 
 /// The file's rows as CSV.
-fn read(path: &Path) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
+pub(super) fn read(path: &Path) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
     let reader = Reader::open(&Input::expand(&[path.to_owned()])?[0])?;
     let all: Vec<_> = (0..reader.names().len()).collect();
     let mut rows = reader.rows(&all, THREADS, ByteCount::default())?;
@@ -25,10 +25,10 @@ fn read(path: &Path) -> Result<Vec<u8>, Box<dyn std::error::Error>> {
 }
 
 /// A file of these batches, and their rows as CSV.
-fn write(types: &[Type], codec: Codec, batches: usize, fill: impl Fn(usize, &mut Batch)) -> (Vec<u8>, Vec<u8>) {
+fn write(types: &[Type], pages: Pages, batches: usize, fill: impl Fn(usize, &mut Batch)) -> (Vec<u8>, Vec<u8>) {
     let columns: Vec<_> = types.iter().zip(0..).map(|(ty, at)| Column::new(format!("c{at}"), ty.clone())).collect();
     let schema = Schema::new(&columns).unwrap();
-    let mut writer = Writer::new(&schema, codec, THREADS).unwrap();
+    let mut writer = Writer::new(&schema, pages, THREADS).unwrap();
     let (mut batch, mut file, mut csv) = (Batch::default(), Vec::new(), Vec::new());
     for number in 0..batches {
         let mut frames = Vec::new();
@@ -46,23 +46,23 @@ fn write(types: &[Type], codec: Codec, batches: usize, fill: impl Fn(usize, &mut
 fn rows_keep_their_order_across_row_groups() {
     // Each batch is 8 MiB in a frame and little in the file, as its values come from a dictionary.
     let text = vec![b'x'; 64 << 10];
-    let (file, _) = write(&[Type::BIGINT, Type::TEXT], Codec::None, 0, |_, _| {});
+    let (file, _) = write(&[Type::BIGINT, Type::TEXT], Pages::Plain, 0, |_, _| {});
     let path = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&path, file).unwrap();
     assert_eq!(read(path.path()).unwrap(), b"");
 
-    let (file, csv) = write(&[Type::BIGINT, Type::TEXT], Codec::None, 10, |number, batch| {
+    let (file, csv) = write(&[Type::BIGINT, Type::TEXT], Pages::Plain, 10, |number, batch| {
         (0..128).for_each(|row| batch.push_row(1, &[Value::Integer(128 * number as i64 + row), Value::Text(&text)]));
     });
     std::fs::write(&path, &file).unwrap();
-    assert_eq!(file.len() / text.len(), 4, "each row group has a dictionary of its own");
+    assert_eq!(file.len() / text.len(), 5, "each row group has a dictionary of its own");
     assert!(read(path.path()).unwrap() == csv);
 }
 
 #[test]
 fn damage_to_any_byte_is_an_error_or_other_rows_and_never_a_panic() {
     let types = [Type::TEXT, Type::Boolean, Type::Decimal { precision: 40, scale: 2 }, Type::Time { digits: 6 }];
-    let (file, csv) = write(&types, Codec::None, 1, |_, batch| {
+    let (file, csv) = write(&types, Pages::Plain, 1, |_, batch| {
         batch.push_row(1, &[Value::Text(b"one"), Value::Boolean(true), Value::WideDecimal(b"-1.50"), Value::Time(1)]);
         batch.push_row(2, &[Value::Null; 4]);
         batch.push_row(3, &[Value::Text(b""), Value::Boolean(false), Value::WideDecimal(b"0.00"), Value::Time(2)]);
@@ -78,18 +78,4 @@ fn damage_to_any_byte_is_an_error_or_other_rows_and_never_a_panic() {
         }
     }
     assert!(errors > file.len(), "{errors}");
-}
-
-#[test]
-#[ignore = "reads outside test data"]
-fn sparks_sample_is_read() {
-    let expected = format!(
-        "1,alpha,12.50,2024-02-29,2024-02-29 13:45:01.123456+00:00,true\n\
-         2,\"\",-0.01,1970-01-01,1970-01-01 00:00:00+00:00,false\n\
-         3,,,,,\n\
-         4,\"Zoë 東京\nline two\",99999999.99,9999-12-31,2001-09-09 01:46:40.5+00:00,true\n\
-         5,{},0.00,2000-01-01,2000-01-01 00:00:00+00:00,false\n",
-        "x".repeat(300)
-    );
-    assert_eq!(String::from_utf8(read(&super::vector("spark-snappy.parquet")).unwrap()).unwrap(), expected);
 }

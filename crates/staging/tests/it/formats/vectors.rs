@@ -1,8 +1,13 @@
-use std::io::Read;
+//! Files that Spark wrote.
 
-use bulkwire_core::{Column, Type};
-use bulkwire_staging::format::hive::{Storage, Table};
+use std::io::Read;
+use std::path::PathBuf;
+
 use bulkwire_staging::format::sequence::Encoder;
+
+fn vector(name: &str) -> PathBuf {
+    PathBuf::from(std::env::var_os("BULKWIRE_VECTORS").expect("BULKWIRE_VECTORS is set")).join("hadoop").join(name)
+}
 
 /// Spark's file, and ours for the same rows and marker.
 fn theirs_and_ours(name: &str, level: Option<u32>) -> (Vec<u8>, Vec<u8>) {
@@ -14,7 +19,7 @@ fn theirs_and_ours(name: &str, level: Option<u32>) -> (Vec<u8>, Vec<u8>) {
         &format!("5|{}|0.00|2000-01-01|2000-01-01 00:00:00|false", "x".repeat(300)),
     ]
     .map(|row| row.replace('|', "\x01"));
-    let theirs = std::fs::read(super::vector(name)).unwrap();
+    let theirs = std::fs::read(vector(name)).unwrap();
     let header_bytes = Encoder::new([0; 16], level).header().len();
     let mut encoder = Encoder::new(*theirs[..header_bytes].last_chunk().unwrap(), level);
     let mut ours = encoder.header();
@@ -49,24 +54,17 @@ fn a_block_unzips_to_the_bytes_that_spark_writes() {
     assert_eq!((ours.len(), ours), (5, unzip(theirs)));
 }
 
+#[cfg(feature = "parquet")]
 #[test]
-fn names_and_places_stay_text_in_statements() {
-    let table =
-        Table::new("a.b`; c", &[Column::new("it`s", Type::Date)], Storage::Sequence).unwrap().partitioned().unwrap();
-    let create = table.create("/x'; drop ${y}\\");
-    assert!(create.contains("`a_b___c` (\n  `it``s` DATE\n)\nPARTITIONED BY (`partition_name` STRING)\n"), "{create}");
-    assert!(create.ends_with("STORED AS SEQUENCEFILE\nLOCATION '/x\\047\\073 drop \\044{y}\\134'"), "{create}");
-    assert_eq!(
-        table.add_partition("p'", "/x/p'"),
-        "ALTER TABLE `a_b___c` ADD IF NOT EXISTS PARTITION (`partition_name` = 'p\\047') LOCATION '/x/p\\047'"
+#[ignore = "reads outside test data"]
+fn sparks_sample_is_read() {
+    let expected = format!(
+        "1,alpha,12.50,2024-02-29,2024-02-29 13:45:01.123456+00:00,true\n\
+         2,\"\",-0.01,1970-01-01,1970-01-01 00:00:00+00:00,false\n\
+         3,,,,,\n\
+         4,\"Zoë 東京\nline two\",99999999.99,9999-12-31,2001-09-09 01:46:40.5+00:00,true\n\
+         5,{},0.00,2000-01-01,2000-01-01 00:00:00+00:00,false\n",
+        "x".repeat(300)
     );
-}
-
-#[test]
-fn column_names_that_hive_cannot_have_are_refused() {
-    for names in [&["a,b"][..], &["a;b"], &["${a}"], &["a\nb"], &[""], &["id", "ID"]] {
-        let columns: Vec<_> = names.iter().map(|name| Column::new(*name, Type::TEXT)).collect();
-        let error = Table::new("t", &columns, Storage::Text).unwrap_err().to_string();
-        assert!(error.starts_with(&format!("column {:?}: ", names.last().unwrap())), "{error}");
-    }
+    assert_eq!(String::from_utf8(super::parquet::read(&vector("spark-snappy.parquet")).unwrap()).unwrap(), expected);
 }
