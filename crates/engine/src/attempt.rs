@@ -1,5 +1,6 @@
 //! What every attempt at a job is given, and what it leaves for the next.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use bulkwire_core::TableName;
@@ -9,7 +10,7 @@ use crate::control::lock;
 use crate::database::{Connector, Session};
 use crate::error::Result;
 use crate::file::{Output, Staged};
-use crate::hooks::Step;
+use crate::hooks::{Step, StepId};
 use crate::source::{DatabaseRows, FileRows, Inputs, NamedRows, Rows, format_of};
 use crate::{Control, DatabaseSource, Error, Job, Source, SourceFormat, Summary, Target};
 
@@ -29,8 +30,10 @@ pub(crate) struct State {
     pub(crate) outcome: Outcome,
     /// Whether something has happened that starting again would not put right.
     pub(crate) is_past_return: bool,
-    /// How many of the statements that commit before the rows move have run, the source's and then the target's.
-    pub(crate) early_steps_done: usize,
+    /// The hooks' statements that have committed by themselves, and must not run again.
+    pub(crate) steps_done: HashSet<StepId>,
+    /// The ledger, once it is found.
+    pub(crate) ledger_table: Option<TableName>,
     /// The target, if this job created it.
     pub(crate) created_table: Option<TableName>,
     /// A staging table to drop.
@@ -41,6 +44,23 @@ pub(crate) struct State {
     pub(crate) staged: Option<Arc<Staged>>,
     /// What the user must do to finish, should the job fail from here on.
     pub(crate) way_to_finish: Option<String>,
+}
+
+impl State {
+    pub(crate) fn new() -> State {
+        State {
+            summary: Summary::new(None),
+            outcome: Outcome::NotCommitted,
+            is_past_return: false,
+            steps_done: HashSet::new(),
+            ledger_table: None,
+            created_table: None,
+            staging_table: None,
+            output: None,
+            staged: None,
+            way_to_finish: None,
+        }
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -64,27 +84,37 @@ impl<'a> Attempt<'a> {
     pub(crate) async fn connect_source(&self, state: &mut State) -> Result<Option<Box<dyn Session>>> {
         let Some((_, connector)) = self.source_database else { return Ok(None) };
         let mut session = connector.connect().await?;
-        self.run_early_steps(&self.source_pre_steps(), 0, (connector, &mut *session), state).await?;
+        self.run_early_steps(&self.source_pre_steps(), (connector, &mut *session), state).await?;
         Ok(Some(session))
     }
 
-    /// Runs those of the steps that no earlier attempt has. `before` of the job's early steps come before them.
+    /// Runs the pre-SQL that commits before the rows move.
     pub(crate) async fn run_early_steps(
         &self,
         steps: &[Step<'_>],
-        before: usize,
         (connector, session): (&Connector, &mut dyn Session),
         state: &mut State,
     ) -> Result<()> {
-        for step in steps.iter().skip(state.early_steps_done - before) {
-            if self.job.options.dry_run {
-                state.summary.statements.push(step.statement.sql.clone());
-            } else {
-                self.control.step("running pre-SQL");
-                step.run(session, connector, &mut state.summary).await?;
-            }
-            state.early_steps_done += 1;
+        for step in steps {
+            self.control.step("running pre-SQL");
+            self.run_once(step, (connector, session), state).await?;
         }
+        Ok(())
+    }
+
+    /// Runs a step so that it commits, unless this job already has.
+    pub(crate) async fn run_once(
+        &self,
+        step: &Step<'_>,
+        (connector, session): (&Connector, &mut dyn Session),
+        state: &mut State,
+    ) -> Result<()> {
+        match state.steps_done.contains(&step.id) {
+            true => {}
+            false if self.job.options.dry_run => state.summary.statements.push(step.statement.sql.clone()),
+            false => step.run(session, connector, &mut state.summary).await?,
+        }
+        state.steps_done.insert(step.id);
         Ok(())
     }
 

@@ -1,5 +1,6 @@
 //! The user's SQL before and after a job.
 
+use std::fmt::Display;
 use std::str::FromStr;
 
 use bulkwire_core::sql::{Statement, split_statements};
@@ -50,10 +51,49 @@ pub enum OnSqlError {
 /// A statement of a hook.
 #[derive(Clone, Copy)]
 pub(crate) struct Step<'a> {
-    hook: &'static str,
-    number: usize,
+    pub(crate) id: StepId,
     pub(crate) statement: &'a Statement,
     on_error: OnSqlError,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct StepId {
+    hook: &'static str,
+    number: usize,
+}
+
+/// What we know of whether something has committed.
+#[derive(Clone, Copy)]
+pub(crate) enum Commit {
+    No,
+    Perhaps,
+    Yes,
+}
+
+impl Commit {
+    /// What the answer to a statement that commits tells.
+    pub(crate) fn after<T>(answer: &Result<T>) -> Commit {
+        match answer {
+            Ok(_) => Commit::Yes,
+            Err(error) if error.leaves_doubt() => Commit::Perhaps,
+            Err(_) => Commit::No,
+        }
+    }
+
+    /// Puts this in the summary's list, in place of an earlier doubt about the same thing.
+    pub(crate) fn note(self, what: impl Display, summary: &mut Summary) {
+        let doubt = doubt_about(&what);
+        summary.committed.retain(|noted| *noted != doubt);
+        match self {
+            Commit::No => {}
+            Commit::Perhaps => summary.committed.push(doubt),
+            Commit::Yes => summary.committed.push(what.to_string()),
+        }
+    }
+}
+
+fn doubt_about(what: impl Display) -> String {
+    format!("{what}, perhaps")
 }
 
 impl Hooks {
@@ -81,7 +121,11 @@ impl Hooks {
 
 impl Script {
     pub(crate) fn steps(&self, hook: &'static str, on_error: OnSqlError) -> Vec<Step<'_>> {
-        self.0.iter().zip(1..).map(|(statement, number)| Step { hook, number, statement, on_error }).collect()
+        self.0
+            .iter()
+            .zip(1..)
+            .map(|(statement, number)| Step { id: StepId { hook, number }, statement, on_error })
+            .collect()
     }
 }
 
@@ -95,6 +139,26 @@ impl Step<'_> {
             }
             "ALTER" => scope == "SESSION",
             _ => false,
+        }
+    }
+
+    /// Whether it does the same in a transaction of ours as by itself. A refusal would spoil that transaction, so one
+    /// that may be passed over does not.
+    pub(crate) fn only_changes_rows(&self) -> bool {
+        matches!(self.statement.verb(), "INSERT" | "UPDATE" | "DELETE" | "MERGE") && self.on_error == OnSqlError::Stop
+    }
+
+    /// Puts what is known of its commit in the summary. A setting commits nothing.
+    pub(crate) fn note(&self, commit: Commit, summary: &mut Summary) {
+        if !self.is_setting() {
+            commit.note(self, summary);
+        }
+    }
+
+    /// Ends any doubt about it in the summary, now that it is known to have committed.
+    pub(crate) fn confirm(&self, summary: &mut Summary) {
+        if summary.committed.contains(&doubt_about(self)) {
+            self.note(Commit::Yes, summary);
         }
     }
 
@@ -127,18 +191,16 @@ impl Step<'_> {
         connector: &Connector,
         summary: &mut Summary,
     ) -> Result<()> {
-        let is_setting = self.is_setting();
-        let noted = summary.committed.len();
-        summary.committed.extend((!is_setting).then(|| format!("{self}, perhaps")));
+        self.note(Commit::Perhaps, summary);
         let outcome = self.run_uncommitted(session).await;
-        if outcome.as_ref().is_err_and(Error::leaves_doubt) && !is_setting {
-            // Neither running it again nor going on without it would be safe.
-            return outcome.map_err(|error| Error::new(ErrorKind::Protocol, error));
-        }
-        summary.committed.truncate(noted);
+        self.note(Commit::after(&outcome), summary);
         match outcome {
-            Ok(()) if is_setting => connector.remember_setting(&self.statement.sql),
-            Ok(()) => summary.committed.push(self.to_string()),
+            Ok(()) if self.is_setting() => connector.remember_setting(&self.statement.sql),
+            Ok(()) => {}
+            // Neither running it again nor going on without it would be safe.
+            Err(error) if error.leaves_doubt() && !self.is_setting() => {
+                return Err(Error::new(ErrorKind::Protocol, error));
+            }
             Err(error) if self.on_error == OnSqlError::Continue && !error.leaves_doubt() => {
                 summary.warnings.push(error.to_string());
             }
@@ -149,12 +211,13 @@ impl Step<'_> {
 }
 
 /// Names it by number and first words. Its literals may hold secrets, so they are left out.
-impl std::fmt::Display for Step<'_> {
+impl Display for Step<'_> {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let sql = self.statement.sql.split(['\'', '$', '(']).next().unwrap_or_default();
         let words: Vec<_> = sql.split_whitespace().take(3).collect();
         let is_cut = words.len() < self.statement.sql.split_whitespace().count();
-        let hook = if self.hook.is_empty() { String::new() } else { format!("{} ", self.hook) };
-        write!(f, "{hook}statement {} ({}{})", self.number, words.join(" "), if is_cut { " ..." } else { "" })
+        let StepId { hook, number } = self.id;
+        let hook = if hook.is_empty() { String::new() } else { format!("{hook} ") };
+        write!(f, "{hook}statement {number} ({}{})", words.join(" "), if is_cut { " ..." } else { "" })
     }
 }

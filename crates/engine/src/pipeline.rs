@@ -45,7 +45,8 @@ type Promise<T> = oneshot::Receiver<Result<Option<T>>>;
 pub(crate) struct Pipeline<T> {
     queue: mpsc::Receiver<Promise<T>>,
     awaited: Option<Promise<T>>,
-    is_done: bool,
+    /// How it ended. Each stream that asks is told the same, so that the first cause is the one reported.
+    end: Option<Result<()>>,
 }
 
 struct Turn<T> {
@@ -66,14 +67,14 @@ impl<T: Send + 'static> Pipeline<T> {
             let thread = std::thread::Builder::new().name("bulkwire-worker".into());
             thread.spawn(move || run(&turn, worker, budget.chunk_bytes)).map_err(Error::data)?;
         }
-        Ok(Pipeline { queue, awaited: None, is_done: false })
+        Ok(Pipeline { queue, awaited: None, end: None })
     }
 
     /// The next chunk's result. Cancel-safe.
     pub(crate) async fn next(&mut self) -> Result<Option<T>> {
         let broken = || Error::data("a worker thread ended unexpectedly");
-        if self.is_done {
-            return Ok(None);
+        if let Some(end) = &self.end {
+            return end.clone().map(|()| None);
         }
         let promise = match &mut self.awaited {
             Some(promise) => promise,
@@ -81,9 +82,10 @@ impl<T: Send + 'static> Pipeline<T> {
         };
         let result = promise.await;
         self.awaited = None;
-        let output = result.map_err(|_| broken())??;
-        self.is_done = output.is_none();
-        Ok(output)
+        match result.unwrap_or_else(|_| Err(broken())) {
+            Ok(Some(output)) => Ok(Some(output)),
+            end => self.end.insert(end.map(drop)).clone().map(|()| None),
+        }
     }
 }
 

@@ -22,17 +22,7 @@ impl Job {
     /// Runs the job.
     pub async fn run(&self, control: &Control) -> Summary {
         let started = Instant::now();
-        let mut state = State {
-            summary: Summary::new(None),
-            outcome: Outcome::NotCommitted,
-            is_past_return: false,
-            early_steps_done: 0,
-            created_table: None,
-            staging_table: None,
-            output: None,
-            staged: None,
-            way_to_finish: None,
-        };
+        let mut state = State::new();
         state.summary.target = match &self.target {
             Target::Table(target) => target.table.to_string(),
             Target::File(target) => target.path.display().to_string(),

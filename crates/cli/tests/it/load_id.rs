@@ -112,3 +112,13 @@ fn failures_before_the_commit_are_retried_without_repeating_a_committed_hook() {
         assert_eq!(db.rows(), "0,hook\n1,a\n");
     }
 }
+
+#[test]
+fn a_lost_record_of_post_sql_is_made_again_without_running_it_again() {
+    for db in warehouses() {
+        db.create_simple().server().inject(Fault::on_statement("post_sql_done = 1", 1, Action::Drop));
+        let options = [&ID[..], &["--post-sql", "CREATE TABLE bw_u (id INT)"]].concat();
+        assert_eq!(db.load("1,a\n", &options).commits([1, 0, 0]).summary()["attempts"], 2);
+        assert_eq!(db.run(&db.load_args("in.csv", &options)).succeeds().summary()["status"], "already-loaded");
+    }
+}

@@ -110,6 +110,8 @@ fn sqlstate_kind(sqlstate: &str) -> ErrorKind {
         "40001" | "40P01" | "40V01" | "55P03" | "55V03" => ErrorKind::Conflict,
         // Too many sessions, and a server that is starting or stopping.
         "53300" | "57P03" | "57V03" => ErrorKind::Unreachable,
+        // A broken connection behind a pooler, and "statement completion unknown": a COMMIT may have gone through.
+        "08000" | "08003" | "08006" | "08007" | "40003" => ErrorKind::Lost,
         _ => ErrorKind::Refused,
     }
 }

@@ -50,7 +50,7 @@ fn refusal_kind(sqlstate: &str, code: Option<u32>) -> ErrorKind {
     match sqlstate {
         _ if code == Some(TOO_MANY_SESSIONS) => ErrorKind::Unreachable,
         // The node lost touch with others. Said of a COMMIT, that does not tell what they did.
-        "V1001" | "08006" => ErrorKind::Lost,
+        "V1001" => ErrorKind::Lost,
         // A node joined, left or is shutting down, and the statement was undone.
         "V1003" | "57V04" => ErrorKind::Conflict,
         _ => sqlstate_kind(sqlstate),

@@ -52,35 +52,33 @@ pub(super) fn identify_input(source: &Source, inputs: &[Input]) -> String {
     hex::encode(hash.finalize())
 }
 
-impl Ledger {
-    /// Finds the ledger beside the target. It is created if it is missing, unless `may_create` is false.
-    pub(super) async fn find(
-        target: &TableTarget,
-        id: &str,
-        input: String,
-        may_create: bool,
-        session: &mut dyn Session,
-    ) -> Result<Option<Ledger>> {
-        let (driver, name) = (&*target.database.driver, name_beside(&target.table, NAME, session));
-        let mut found = session.describe_table(&name).await?;
-        if found.is_none() && may_create {
-            let created = session.execute(&create_statement(&name, driver, session)?).await;
-            // A rival may have been quicker, and that is as good.
-            found = session.describe_table(&name).await.map_err(|error| created.clone().err().unwrap_or(error))?;
-            if found.is_none() {
-                created.map_err(|error| error.within(format!("creating {name} for --load-id")))?;
-            }
+/// Finds the ledger beside the target. It is created if it is missing, unless `may_create` is false.
+pub(super) async fn find_table(
+    target: &TableTarget,
+    may_create: bool,
+    session: &mut dyn Session,
+) -> Result<Option<TableName>> {
+    let name = name_beside(&target.table, NAME, session);
+    let mut found = session.describe_table(&name).await?;
+    if found.is_none() && may_create {
+        let created = session.execute(&create_statement(&name, &*target.database.driver, session)?).await;
+        // A rival may have been quicker, and that is as good.
+        found = session.describe_table(&name).await.map_err(|error| created.clone().err().unwrap_or(error))?;
+        if found.is_none() {
+            let unseen = || Error::data("the server took the statement, but does not list the table");
+            return Err(created.err().unwrap_or_else(unseen).within(format!("creating {name} for --load-id")));
         }
-        let table = target.table.table.folded(|name| session.fold(name)).text;
+    }
+    Ok(found.map(|table| table.name))
+}
+
+impl Ledger {
+    pub(super) fn new(name: TableName, target: &TableTarget, id: &str, input: String, session: &dyn Session) -> Ledger {
+        let (driver, table) = (&target.database.driver, target.table.table.folded(|name| session.fold(name)).text);
         // A server that folds no name compares names without case.
         let table = if session.fold("Aa") == "Aa" { table.to_lowercase() } else { table };
-        Ok(found.map(|found| Ledger {
-            name: found.name,
-            id: id.to_owned(),
-            key: (driver.quote_literal(id), driver.quote_literal(&table)),
-            input,
-            run: format!("{:032x}", fastrand::u128(..)),
-        }))
+        let key = (driver.quote_literal(id), driver.quote_literal(&table));
+        Ledger { name, id: id.to_owned(), key, input, run: format!("{:032x}", fastrand::u128(..)) }
     }
 
     fn rows_of_id(&self) -> String {
@@ -144,6 +142,11 @@ impl Ledger {
         let done = self.claim(session).await?;
         session.commit().await?;
         Ok(done)
+    }
+
+    /// Claims the id, and tells whether the post-SQL has run up to the statement of this number.
+    pub(super) async fn claim_post_sql(&self, number: usize, session: &mut dyn Session) -> Result<bool> {
+        Ok(self.claim(session).await?.is_some_and(|done| done.post_sql_done >= number))
     }
 
     pub(super) async fn record_post_sql(&self, done: usize, session: &mut dyn Session) -> Result<()> {

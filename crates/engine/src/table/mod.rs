@@ -1,7 +1,9 @@
 //! A table as a target: the order of a load's steps.
 
+mod clear_up;
 mod create;
 mod ledger;
+mod post_sql;
 mod publish;
 mod staging;
 mod upsert;
@@ -9,25 +11,30 @@ mod write;
 
 use std::time::Duration;
 
-use bulkwire_core::{Column, Table, TableName, TypeName};
+use bulkwire_core::{Column, Table, TypeName};
 use bulkwire_staging::Place;
+pub(crate) use clear_up::clear_up;
+use clear_up::{with_retries, within};
 use create::NewTable;
 use ledger::{Ledger, MAX_ID_BYTES, identify_input};
 use publish::{Publisher, Written};
-use staging::drop_statement;
 
 use crate::attempt::{Attempt, Outcome, State};
-use crate::database::{Connector, Session, fetch_count};
+use crate::database::{Connector, Session};
 use crate::error::Result;
 use crate::hooks::Step;
 use crate::source::{Inputs, Rows, find_column};
 use crate::{Error, ErrorKind, Mode, TableTarget};
 
+fn all_pre_steps(target: &TableTarget) -> Vec<Step<'_>> {
+    target.hooks.pre_steps("target pre-SQL")
+}
+
 /// The target's pre-SQL: what runs first and commits, and what shares the load's transaction.
 ///
 /// Settings at its start are among the first, since they decide which table a name means and every stream needs them.
 fn pre_steps(target: &TableTarget) -> (Vec<Step<'_>>, Vec<Step<'_>>) {
-    let mut steps = target.hooks.pre_steps("target pre-SQL");
+    let mut steps = all_pre_steps(target);
     let early = steps.iter().take_while(|step| target.pre_sql_commits || step.is_setting()).count();
     let shared = steps.split_off(early);
     (steps, shared)
@@ -82,26 +89,29 @@ pub(crate) async fn load<'a>(
     if target.non_data_nodes && attempt.job.options.streams.get() == 1 {
         session = connector.connect_streams(&mut *session, 1, true, attempt.control).await?.remove(0);
     }
-    let ledger = match &target.load_id {
-        Some(id) => {
-            let input = identify_input(&attempt.job.source, &inputs.list);
-            Ledger::find(target, id, input, !attempt.job.options.dry_run, &mut *session).await?
-        }
+    // They decide where the ledger is, as they do for the table.
+    let settings: Vec<_> = all_pre_steps(target).into_iter().take_while(Step::is_setting).collect();
+    attempt.run_early_steps(&settings, (connector, &mut *session), state).await?;
+    let ledger = loading.find_ledger(&mut *session, inputs, state).await?;
+    let done = match &ledger {
+        Some(ledger) => ledger.done(&mut *session).await?,
         None => None,
-    };
-    let is_done = match &ledger {
-        Some(ledger) => ledger.done(&mut *session).await?.is_some(),
-        None => false,
     };
 
     let mut sessions = Sessions { source: None, target: Some(session) };
-    if is_done && state.outcome == Outcome::NotCommitted {
-        state.outcome = Outcome::AlreadyLoaded;
-    } else if !is_done {
-        let moved = loading.move_rows(&mut sessions, ledger.as_ref(), inputs, state).await;
-        loading.unless_a_rival_won(moved, ledger.as_ref(), state).await?;
+    match (state.outcome, &done) {
+        (Outcome::NotCommitted, Some(_)) => state.outcome = Outcome::AlreadyLoaded,
+        (Outcome::NotCommitted, None) => {
+            let moved = loading.move_rows(&mut sessions, ledger.as_ref(), inputs, state).await;
+            loading.unless_a_rival_won(moved, ledger.as_ref(), state).await?;
+        }
+        // An earlier attempt saw the rows in, whatever the post-SQL has done to the ledger since.
+        _ => {}
     }
-    if attempt.job.options.dry_run { Ok(()) } else { loading.run_post_steps(sessions, ledger.as_ref(), state).await }
+    if attempt.job.options.dry_run {
+        return Ok(());
+    }
+    loading.run_post_steps(sessions, ledger.as_ref(), done.map_or(0, |done| done.post_sql_done), state).await
 }
 
 /// The sessions that ran each side's pre-SQL, while they are fit to run its post-SQL.
@@ -110,17 +120,23 @@ struct Sessions {
     target: Option<Box<dyn Session>>,
 }
 
-async fn connected<'s>(
-    session: &'s mut Option<Box<dyn Session>>,
-    connector: &Connector,
-) -> Result<&'s mut dyn Session> {
-    Ok(match session {
-        Some(session) => &mut **session,
-        None => &mut **session.insert(connector.connect().await?),
-    })
-}
-
 impl<'a> Loading<'a> {
+    async fn find_ledger(
+        self,
+        session: &mut dyn Session,
+        inputs: &Inputs,
+        state: &mut State,
+    ) -> Result<Option<Ledger>> {
+        let (job, target) = (self.attempt.job, self.target);
+        let Some(id) = &target.load_id else { return Ok(None) };
+        // A hook may have changed the search path since an earlier attempt found it.
+        if state.ledger_table.is_none() {
+            state.ledger_table = ledger::find_table(target, !job.options.dry_run, session).await?;
+        }
+        let input = identify_input(&job.source, &inputs.list);
+        Ok(state.ledger_table.clone().map(|name| Ledger::new(name, target, id, input, session)))
+    }
+
     async fn move_rows(
         self,
         sessions: &mut Sessions,
@@ -132,8 +148,7 @@ impl<'a> Loading<'a> {
         // Owned here, so that any failure closes it, which rolls back.
         let Some(mut session) = sessions.target.take() else { unreachable!("the target is connected") };
         let source_session = attempt.connect_source(state).await?;
-        let before = attempt.source_pre_steps().len();
-        attempt.run_early_steps(&pre_steps(target).0, before, (connector, &mut *session), state).await?;
+        attempt.run_early_steps(&pre_steps(target).0, (connector, &mut *session), state).await?;
 
         let mut rows = attempt.open_source(source_session, inputs).await?;
         let table = self.find_or_create(&mut rows, &mut *session, state).await?;
@@ -144,7 +159,7 @@ impl<'a> Loading<'a> {
         let mut publisher = Publisher::plan(self, table, filled, &*session)?;
         if attempt.job.options.dry_run {
             state.summary.statements.extend(publisher.statements(&mut rows, &mut *session).await?);
-            state.summary.statements.extend(self.post_steps().iter().map(|(step, _)| step.statement.sql.clone()));
+            state.summary.statements.extend(self.post_steps().iter().map(|step| step.statement.sql.clone()));
             return Ok(());
         }
 
@@ -179,8 +194,8 @@ impl<'a> Loading<'a> {
             return Ok(new.table);
         }
         state.created_table = Some(new.table.name.clone());
-        let created =
-            session.execute(&new.statement).await.map_err(|error| error.within(format!("creating {}", target.table)));
+        let created = self.attempt.control.committing(session.execute(&new.statement)).await;
+        let created = created.map_err(|error| error.within(format!("creating {}", target.table)));
         match created {
             Err(error) if error.leaves_doubt() => return Err(error),
             Err(_) => state.created_table = None,
@@ -227,7 +242,7 @@ impl<'a> Loading<'a> {
         // The lost session may hold its locks until the server notices that it is gone.
         const PATIENCE: Duration = Duration::from_secs(60);
         let ask = || async { ledger.settle(&mut *self.connector.connect().await?).await };
-        with_patience(PATIENCE, ask).await
+        within(PATIENCE, with_retries(ask)).await
     }
 
     /// A rival's rows can make ours fail, on a unique key for one. The load is done all the same.
@@ -242,100 +257,5 @@ impl<'a> Loading<'a> {
             return Ok(());
         }
         moved
-    }
-
-    /// Each with the source's connector if it is the source's.
-    fn post_steps(self) -> Vec<(Step<'a>, Option<&'a Connector>)> {
-        let source = self.attempt.source_database.map(|(_, connector)| connector);
-        let target = self.target.hooks.post_steps("target post-SQL").into_iter().map(|step| (step, None));
-        self.attempt.source_post_steps().into_iter().map(|step| (step, source)).chain(target).collect()
-    }
-
-    async fn run_post_steps(self, mut sessions: Sessions, ledger: Option<&Ledger>, state: &mut State) -> Result<()> {
-        if let Some(session) = &mut sessions.target
-            && drop_staging_table(&mut **session, state).await.is_err()
-        {
-            // Clearing up tries again.
-            sessions.target = None;
-        }
-        let mut claimant = None;
-        for (number, (step, source)) in self.post_steps().into_iter().enumerate() {
-            self.attempt.control.go_on()?;
-            self.attempt.control.step("running post-SQL");
-            let connector = source.unwrap_or(self.connector);
-            let session =
-                connected(if source.is_some() { &mut sessions.source } else { &mut sessions.target }, connector)
-                    .await?;
-            let Some(ledger) = ledger.filter(|_| !step.is_setting()) else {
-                step.run(session, connector, &mut state.summary).await?;
-                continue;
-            };
-            // The claim keeps a rival from running the same statement meanwhile.
-            let claimant = connected(&mut claimant, self.connector).await?;
-            claimant.begin().await?;
-            if ledger.claim(claimant).await?.is_some_and(|done| done.post_sql_done <= number) {
-                step.run(session, connector, &mut state.summary).await?;
-                let record = async {
-                    ledger.record_post_sql(number + 1, claimant).await?;
-                    claimant.commit().await
-                };
-                // Trying again would repeat the statement.
-                record
-                    .await
-                    .map_err(|error| Error::new(ErrorKind::Protocol, error).within(format!("recording {step}")))?;
-            } else {
-                claimant.commit().await?;
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Tries a few times, within a limit, for as long as the failures may pass.
-async fn with_patience<T, F: Future<Output = Result<T>>>(
-    limit: Duration,
-    mut try_once: impl FnMut() -> F,
-) -> Result<T> {
-    let tries = async {
-        for pause_millis in [100, 400, 1600] {
-            match try_once().await {
-                Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_millis(pause_millis)).await,
-                outcome => return outcome,
-            }
-        }
-        try_once().await
-    };
-    let timed_out = |_| Error::new(ErrorKind::Stopped, format!("the server did not answer within {limit:?}"));
-    tokio::time::timeout(limit, tries).await.map_err(timed_out)?
-}
-
-async fn drop_staging_table(session: &mut dyn Session, state: &mut State) -> Result<()> {
-    if let Some(name) = &state.staging_table {
-        drop_if_present(name, false, session).await?;
-    }
-    state.staging_table = None;
-    Ok(())
-}
-
-async fn drop_if_present(name: &TableName, only_if_empty: bool, session: &mut dyn Session) -> Result<()> {
-    if session.describe_table(name).await?.is_some()
-        && !(only_if_empty && fetch_count(session, &name.quoted()).await? > 0)
-    {
-        session.execute(&drop_statement(name)).await?;
-    }
-    Ok(())
-}
-
-/// Drops what the job created and no longer needs. What cannot be dropped is named in a warning.
-pub(crate) async fn clear_up(connector: &Connector, state: &mut State, has_failed: bool) {
-    const PATIENCE: Duration = Duration::from_secs(20);
-    let is_unused = has_failed && state.outcome == Outcome::NotCommitted && state.way_to_finish.is_none();
-    // Another job may have found our new table and loaded it, so it goes only if it is empty.
-    let created = state.created_table.take().filter(|_| is_unused).map(|name| (name, true));
-    for (name, only_if_empty) in state.staging_table.take().map(|name| (name, false)).into_iter().chain(created) {
-        let drop = || async { drop_if_present(&name, only_if_empty, &mut *connector.connect().await?).await };
-        if let Err(error) = with_patience(PATIENCE, drop).await {
-            state.summary.warnings.push(format!("{name} may be left behind: {error}"));
-        }
     }
 }

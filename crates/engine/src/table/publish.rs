@@ -3,7 +3,9 @@
 use std::sync::Arc;
 
 use bulkwire_core::{Column, Table};
+use tokio::sync::Notify;
 
+use super::clear_up::drop_staging_table;
 use super::ledger::Ledger;
 use super::staging::{self, HEARTBEAT, Staging, drop_statement};
 use super::upsert::Upsert;
@@ -14,8 +16,9 @@ use crate::control::lock;
 use crate::database::Session;
 use crate::error::Result;
 use crate::file::Staged;
+use crate::hooks::Commit;
 use crate::source::Rows;
-use crate::{Error, Mode};
+use crate::{Error, ErrorKind, Mode};
 
 /// How the rows of one attempt get into the table.
 pub(super) struct Publisher<'a> {
@@ -141,8 +144,8 @@ impl<'a> Publisher<'a> {
         self.on_disk = state.staged.clone();
         self.create_staging_table(&mut **session, state).await?;
         let mut staged = None;
-        if self.staging.is_some() && !self.reads_own_writes {
-            let taken = self.fill_staging_table(rows, &mut **session).await?;
+        if let Some(staging) = self.staging.as_ref().filter(|_| !self.reads_own_writes) {
+            let taken = self.fill_staging_table(staging, rows, &mut **session).await?;
             staged = Some(self.check_staged(taken, &mut **session, state).await?);
         }
 
@@ -201,12 +204,14 @@ impl<'a> Publisher<'a> {
 
     async fn create_staging_table(&self, session: &mut dyn Session, state: &mut State) -> Result<()> {
         let Some(staging) = &self.staging else { return Ok(()) };
-        super::drop_staging_table(session, state).await?;
+        drop_staging_table(session, state).await?;
         for name in staging::sweep(&self.table.name, &*self.loading.connector.driver, session).await? {
             self.loading.attempt.control.note(format!("dropped {name}, which a job that was killed had left"));
         }
         state.staging_table = Some(staging.name.clone());
-        session.execute(&staging.create).await.map_err(|error| error.within("creating a staging table"))?;
+        // Clearing up would miss a table that was still being created.
+        let created = self.loading.attempt.control.committing(session.execute(&staging.create)).await;
+        created.map_err(|error| error.within("creating a staging table"))?;
         if self.loading.attempt.job.options.max_rejects.allows_any() {
             // A row that failed these only on being published would take the whole load with it.
             for check in session.row_checks(&self.table.name, &self.filled).await? {
@@ -216,19 +221,29 @@ impl<'a> Publisher<'a> {
         staging.heartbeat(session).await
     }
 
-    async fn fill_staging_table(&self, rows: &mut Rows<'_>, session: &mut dyn Session) -> Result<u64> {
+    async fn fill_staging_table(
+        &self,
+        staging: &Staging,
+        rows: &mut Rows<'_>,
+        session: &mut dyn Session,
+    ) -> Result<u64> {
         let Loading { attempt, target, connector } = self.loading;
         let streams = attempt.job.options.streams.get();
         let sessions = connector.connect_streams(session, streams, target.non_data_nodes, attempt.control).await?;
-        let destination = self.destination();
-        let mut filling = std::pin::pin!(destination.write_and_commit(rows, sessions));
-        loop {
-            match (tokio::time::timeout(HEARTBEAT, &mut filling).await, &self.staging) {
-                (Err(_), Some(staging)) => staging.heartbeat(session).await?,
-                (Err(_), None) => {}
-                (Ok(taken), _) => return taken,
+        let is_filled = Notify::new();
+        let fill = async {
+            let taken = self.destination().write_and_commit(rows, sessions).await;
+            is_filled.notify_one();
+            taken
+        };
+        // Beside the streams, since a busy server may queue a heartbeat until they are done.
+        let beat = async {
+            while tokio::time::timeout(HEARTBEAT, is_filled.notified()).await.is_err() {
+                staging.heartbeat(session).await?;
             }
-        }
+            Ok(())
+        };
+        tokio::try_join!(fill, beat).map(|(taken, ())| taken)
     }
 
     /// Returns how many staged rows are to be published, once the job's limits allow them to be.
@@ -266,8 +281,13 @@ impl<'a> Publisher<'a> {
             }
             // The TRUNCATE gave up our lock. This takes it again, and removes what a rival wrote in between.
             session.execute(&self.delete_statement()).await?;
+            staging.stop_keeping(&mut **session).await?;
         } else if self.loading.target.mode == Mode::Truncate {
-            session.execute(&self.truncate_statement()).await?;
+            // Netezza before 7.2 may refuse it in a transaction.
+            session.execute(&self.truncate_statement()).await.map_err(|error| match error.kind() {
+                ErrorKind::Refused => error.with_hint("--mode replace deletes the rows instead"),
+                _ => error,
+            })?;
         } else if self.loading.target.mode == Mode::Replace {
             session.execute(&self.delete_statement()).await?;
         }
@@ -283,8 +303,11 @@ impl<'a> Publisher<'a> {
         staging.keep(session).await?;
         self.loading.attempt.control.go_on()?;
         let steps = pre_steps(self.loading.target).1;
-        state.summary.committed.extend(steps.iter().map(ToString::to_string));
-        state.summary.committed.push(format!("{}, perhaps", self.truncate_statement()));
+        let note = |pre_sql: Commit, truncate: Commit, state: &mut State| {
+            steps.iter().for_each(|step| step.note(pre_sql, &mut state.summary));
+            truncate.note(self.truncate_statement(), &mut state.summary);
+        };
+        note(Commit::Perhaps, Commit::Perhaps, state);
         let finish =
             [self.delete_statement(), staging.copy_into(&self.table.name), drop_statement(&staging.name)].join("; ");
         let quoted = |text: &str| format!("'{}'", text.replace('\'', r"'\''"));
@@ -292,20 +315,19 @@ impl<'a> Publisher<'a> {
         state.way_to_finish = Some(format!("the new rows are kept in {}; to finish, run: {command}", staging.name));
         (state.is_past_return, state.staging_table) = (true, None);
 
-        let truncated = session.execute(&self.truncate_statement()).await;
-        if !truncated.as_ref().is_err_and(Error::leaves_doubt) {
-            state.summary.committed.pop();
-        }
-        match truncated {
-            Ok(_) => state.summary.committed.push(self.truncate_statement()),
-            Err(error) if error.leaves_doubt() => return Err(error),
+        match session.execute(&self.truncate_statement()).await {
+            Ok(_) => {
+                note(Commit::Yes, Commit::Yes, state);
+                session.commit().await
+            }
+            Err(error) if error.leaves_doubt() => Err(error),
             Err(error) => {
+                note(Commit::Yes, Commit::No, state);
                 (state.way_to_finish, state.staging_table) = (None, Some(staging.name.clone()));
                 state.is_past_return = !steps.is_empty();
-                return Err(error);
+                Err(error)
             }
         }
-        session.commit().await
     }
 
     /// Notes that the table has its rows, ours or a rival's, so that the staging table is no longer needed.
@@ -317,7 +339,7 @@ impl<'a> Publisher<'a> {
         let counts = &mut state.summary.rows;
         (counts.written, counts.inserted, counts.updated) = (rows, inserted, inserted.map(|inserted| rows - inserted));
         if !state.is_past_return {
-            state.summary.committed.extend(pre_steps(self.loading.target).1.iter().map(ToString::to_string));
+            pre_steps(self.loading.target).1.iter().for_each(|step| step.note(Commit::Yes, &mut state.summary));
         }
         state.summary.committed.push(format!("{rows} rows in {}", self.table.name));
     }

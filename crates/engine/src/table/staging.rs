@@ -88,6 +88,11 @@ impl Staging {
         self.mark(0, session).await
     }
 
+    /// In the transaction that publishes its rows, so that a job that is killed after that leaves a table to sweep.
+    pub(super) async fn stop_keeping(&self, session: &mut dyn Session) -> Result<()> {
+        session.execute(&format!("DELETE FROM {} WHERE {} = 0", self.name.quoted(), self.ordinal)).await.map(drop)
+    }
+
     async fn mark(&self, mark: i64, session: &mut dyn Session) -> Result<()> {
         session
             .execute(&format!("INSERT INTO {} ({}) VALUES ({mark})", self.name.quoted(), self.ordinal))

@@ -1,0 +1,76 @@
+//! Drops what a job created and no longer needs.
+
+use std::time::Duration;
+
+use bulkwire_core::TableName;
+
+use super::staging::drop_statement;
+use crate::attempt::{Outcome, State};
+use crate::database::{Connector, Driver, Session, fetch_count};
+use crate::error::Result;
+use crate::{Error, ErrorKind};
+
+/// A DROP waits for anything that has read the table, such as a backup, and the job should not.
+pub(super) const DROP_PATIENCE: Duration = Duration::from_secs(20);
+
+/// What cannot be dropped is named in a warning.
+pub(crate) async fn clear_up(connector: &Connector, state: &mut State, has_failed: bool) {
+    let mut warn = |name: &TableName, dropped: Result<()>| {
+        state.summary.warnings.extend(dropped.err().map(|error| format!("{name} may be left behind: {error}")));
+    };
+    if let Some(name) = &state.staging_table {
+        let drop = || async { drop_if_present(name, &mut *connector.connect().await?).await };
+        warn(name, within(DROP_PATIENCE, with_retries(drop)).await);
+    }
+    let is_unused = has_failed && state.outcome == Outcome::NotCommitted && state.way_to_finish.is_none();
+    if let Some(name) = state.created_table.as_ref().filter(|_| is_unused) {
+        let drop = || async { drop_if_empty(name, &*connector.driver, &mut *connector.connect().await?).await };
+        warn(name, within(DROP_PATIENCE, with_retries(drop)).await);
+    }
+}
+
+pub(super) async fn drop_staging_table(session: &mut dyn Session, state: &mut State) -> Result<()> {
+    if let Some(name) = &state.staging_table {
+        drop_if_present(name, session).await?;
+    }
+    state.staging_table = None;
+    Ok(())
+}
+
+async fn drop_if_present(name: &TableName, session: &mut dyn Session) -> Result<()> {
+    if session.describe_table(name).await?.is_some() {
+        session.execute(&drop_statement(name)).await?;
+    }
+    Ok(())
+}
+
+/// Another job may have found our new table. The lock waits for its rows, which the count would miss and the DROP take.
+async fn drop_if_empty(name: &TableName, driver: &dyn Driver, session: &mut dyn Session) -> Result<()> {
+    if session.describe_table(name).await?.is_none() {
+        return Ok(());
+    }
+    session.begin().await?;
+    if let Some(lock) = driver.lock_out_writers(name) {
+        session.execute(&lock).await?;
+    }
+    if fetch_count(session, &name.quoted()).await? == 0 {
+        session.execute(&drop_statement(name)).await?;
+    }
+    session.commit().await
+}
+
+/// Tries a few times, for as long as the failures may pass.
+pub(super) async fn with_retries<T, F: Future<Output = Result<T>>>(mut try_once: impl FnMut() -> F) -> Result<T> {
+    for pause_millis in [100, 400, 1600] {
+        match try_once().await {
+            Err(error) if error.is_transient() => tokio::time::sleep(Duration::from_millis(pause_millis)).await,
+            outcome => return outcome,
+        }
+    }
+    try_once().await
+}
+
+pub(super) async fn within<T>(limit: Duration, work: impl Future<Output = Result<T>>) -> Result<T> {
+    let timed_out = |_| Error::new(ErrorKind::Stopped, format!("the server did not answer within {limit:?}"));
+    tokio::time::timeout(limit, work).await.map_err(timed_out)?
+}
