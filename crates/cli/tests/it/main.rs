@@ -14,9 +14,14 @@ mod load;
 mod load_id;
 mod modes;
 mod netezza;
+mod nodes;
 mod postgres;
+mod readings;
+mod rivals;
 mod stage;
 mod stage_dir;
+#[cfg(unix)]
+mod sweep;
 mod unload;
 mod upload;
 mod vertica;

@@ -67,3 +67,65 @@ fn a_name_that_the_server_would_cut_is_refused() {
     db.load(format!("{}\n1\n", "n".repeat(64)), &["--create"]).fails_with("shortened").says("--map");
     assert_eq!(db.tables(), [""; 0]);
 }
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn one_stream_needs_no_create_privilege_and_grants_survive() {
+    let db = Db::postgres();
+    let role = db.create_simple().new_role("USAGE");
+    db.sql(&format!("GRANT SELECT, INSERT, DELETE ON bw_t TO {}", role.name));
+    db.scratch.write("in.csv", "1,a\n");
+    let load_as_role = |options: &[&str]| {
+        db.run(&[&["load", "in.csv", "--to", &role.url, "--table", "bw_t", "--json"], options].concat())
+    };
+    load_as_role(&[]).commits([1, 0, 0]);
+    load_as_role(&["--streams", "2"]).fails_with("creating a staging table").says("permission denied");
+    for mode in ["replace", "truncate"] {
+        db.load("1,a\n", &["--mode", mode, "--streams", "2"]).commits([1, 0, 0]);
+        load_as_role(&["--mode", "replace"]).commits([1, 0, 0]);
+        assert_eq!(db.run(&["sql", &role.url, "SELECT * FROM bw_t"]).succeeds().stdout, "id,s\n1,a\n");
+    }
+}
+
+/// Fails with a serialization conflict the first time, which makes the job start again.
+const CONFLICT_ONCE: &str = "DO $$ BEGIN IF nextval('public.tries') = 1 THEN RAISE SQLSTATE '40001'; END IF; END $$";
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn a_search_path_from_the_pre_sql_holds_for_the_ledger_and_for_a_rerun() {
+    let db = Db::postgres();
+    db.sql(
+        "CREATE SEQUENCE tries; CREATE TABLE bw_log (id INT); CREATE SCHEMA other; CREATE TABLE other.bw_t (id INT)",
+    );
+    let pre_sql = format!("SET search_path = other; {CONFLICT_ONCE}");
+    let options = ["--load-id", "a", "--pre-sql", &pre_sql, "--post-sql", "INSERT INTO bw_log VALUES (1)"];
+    assert_eq!(db.load("1\n", &options).exits(5).summary()["attempts"], 2);
+    db.sql("CREATE TABLE other.bw_log (id INT)");
+    assert_eq!(db.run(&db.load_args("in.csv", &options)).succeeds().summary()["status"], "already-loaded");
+    let counts = ["other.bw_t", "other.bw_log", "bw_log"].map(|table| db.sql(&format!("SELECT COUNT(*) FROM {table}")));
+    assert_eq!(counts, ["1\n", "1\n", "0\n"]);
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn a_retry_of_the_post_sql_never_loads_the_rows_again() {
+    for hides_the_ledger in ["SET search_path = other, public", "DELETE FROM bulkwire_loads"] {
+        let db = Db::postgres();
+        db.create("id INT").sql("CREATE SEQUENCE tries; CREATE SCHEMA other; CREATE TABLE other.bulkwire_loads ()");
+        let post_sql = format!("{hides_the_ledger}; {CONFLICT_ONCE}");
+        let options = ["--load-id", "a", "--post-sql", &post_sql, "--timeout", "60s"];
+        assert_eq!(db.load("1\n", &options).commits([1, 0, 0]).summary()["attempts"], 2);
+        assert_eq!(db.rows(), "1\n");
+    }
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn a_commit_whose_completion_the_server_calls_unknown_is_not_called_failed() {
+    let db = Db::postgres();
+    db.create("id INT").sql(
+        "CREATE FUNCTION doubt() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE SQLSTATE '40003'; END $$;
+         CREATE CONSTRAINT TRIGGER doubt AFTER INSERT ON bw_t INITIALLY DEFERRED FOR EACH ROW EXECUTE FUNCTION doubt()",
+    );
+    db.load("1\n", &[]).exits(3);
+}

@@ -14,6 +14,22 @@ pub(crate) enum Kind {
     Postgres,
 }
 
+impl Kind {
+    pub(crate) fn list_tables(self) -> &'static str {
+        match self {
+            Kind::Vertica => "SELECT table_name FROM v_catalog.tables",
+            Kind::Netezza => "SELECT tablename FROM _v_table",
+            Kind::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
+        }
+    }
+}
+
+/// A PostgreSQL user.
+pub(crate) struct Role {
+    pub(crate) name: String,
+    pub(crate) url: String,
+}
+
 pub(crate) struct Db {
     pub(crate) kind: Kind,
     pub(crate) url: String,
@@ -57,6 +73,19 @@ impl Db {
             db.run(&["sql", &db.url, &format!("DROP TABLE {table}")]);
         }
         db
+    }
+
+    /// A new user of PostgreSQL, with only this privilege on the schema.
+    pub(crate) fn new_role(&self, privilege: &str) -> Role {
+        // The password "dummy", hashed once. The usual 4,096 rounds would be most of a debug build's time to log in.
+        const VERIFIER: &str = "SCRAM-SHA-256$1:c2FsdA==$Jyzo2wXUVcJutaG0McRaacOUTotvk7MBAJhgp9+fDT8=:\
+                                QfYJuMDzv+pYWsDVgtjZ7rnaxW9eFv5toWvWOTbFHZg=";
+        let name = format!("role_{:016x}", fastrand::u64(..));
+        self.sql(&format!(
+            "CREATE ROLE {name} LOGIN PASSWORD '{VERIFIER}';
+             REVOKE CREATE ON SCHEMA public FROM PUBLIC; GRANT {privilege} ON SCHEMA public TO {name}"
+        ));
+        Role { url: format!("postgres://{name}:dummy@{}", self.url.rsplit_once('@').unwrap().1), name }
     }
 
     pub(crate) fn server(&self) -> &Sandbox {
@@ -106,11 +135,7 @@ impl Db {
 
     /// The names of the tables, in lower case and sorted.
     pub(crate) fn tables(&self) -> Vec<String> {
-        let names = self.sql(match self.kind {
-            Kind::Vertica => "SELECT table_name FROM v_catalog.tables",
-            Kind::Netezza => "SELECT tablename FROM _v_table",
-            Kind::Postgres => "SELECT tablename FROM pg_tables WHERE schemaname = 'public'",
-        });
+        let names = self.sql(self.kind.list_tables());
         let is_ours = |name: &&str| name.starts_with("bw_") || name.starts_with("bulkwire_");
         let mut names: Vec<_> = names.to_lowercase().lines().filter(is_ours).map(str::to_owned).collect();
         names.sort();
