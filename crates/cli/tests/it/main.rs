@@ -20,6 +20,8 @@ mod readings;
 mod rivals;
 mod stage;
 mod stage_dir;
+#[cfg(all(unix, any(feature = "cloud", feature = "hdfs")))]
+mod stores;
 #[cfg(unix)]
 mod sweep;
 mod unload;

@@ -6,4 +6,6 @@ mod task;
 
 pub(super) use download::Download;
 pub(super) use leftover::{Leftover, remove_all_leftovers};
-pub(super) use task::{Task, runtime, wait};
+#[cfg(feature = "hdfs")]
+pub(super) use task::runtime;
+pub(super) use task::{Task, wait};

@@ -1,4 +1,4 @@
-//! Which credentials a request carries, and what is made of a refusal. Every endpoint is a mock on loopback.
+//! Which credentials a request carries, and what is made of the reply. Every endpoint is a mock on loopback.
 
 use bulkwire_staging::{Environment, Error, Place};
 use bulkwire_test_stores::{Fault, Proxy, Request};
@@ -163,4 +163,19 @@ fn s3_s_own_timeout_is_retried() {
     let file = mock.place("s3://bucket/a", &[KEYS[0], KEYS[1], ("BULKWIRE_STORE_RETRIES", "2")]);
     assert!(matches!(file.put(b""), Err(Error::Io { .. })));
     assert_eq!(mock.server.requests().len(), 3);
+}
+
+#[test]
+fn the_empty_objects_that_mark_folders_are_not_files() {
+    let object = |key| {
+        format!(
+            "<Contents><Key>in/{key}</Key><Size>0</Size><LastModified>2020-01-01T00:00:00Z</LastModified></Contents>"
+        )
+    };
+    let objects = ["", "_SUCCESS", "_dfm/", "_dfm/_a", "empty/"].map(object).concat();
+    let mock = Mock::answering(move |request| match request.method.as_str() {
+        "GET" => Fault::Reply(200, format!("<ListBucketResult>{objects}</ListBucketResult>")),
+        _ => Fault::Status(404),
+    });
+    assert_eq!(super::names_in(&mock.place("s3://bucket/in/", &KEYS)), ["_SUCCESS", "_dfm/_a"]);
 }

@@ -9,8 +9,7 @@ mod suite;
 
 use std::io::Read;
 
-use bulkwire_staging::{Environment, Place};
-use bulkwire_test_stores::TestStore;
+use bulkwire_staging::Place;
 
 /// Enough for three parts.
 const LARGE_BYTES: usize = (16 << 20) + 12_345;
@@ -23,8 +22,9 @@ fn content(length: usize) -> Vec<u8> {
     bytes
 }
 
-fn folder_in(store: &TestStore) -> Place {
-    Environment::new(&store.variables).place(&store.url).unwrap()
+#[cfg(any(feature = "cloud", feature = "hdfs"))]
+fn folder_in(store: &bulkwire_test_stores::TestStore) -> Place {
+    bulkwire_staging::Environment::new(&store.variables).place(&store.url).unwrap()
 }
 
 fn read(file: &Place) -> Vec<u8> {

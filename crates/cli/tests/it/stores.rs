@@ -1,0 +1,147 @@
+//! Object stores and HDFS as the input and output of the commands.
+
+use std::io::Write;
+use std::process::{Child, Command};
+
+use bulkwire_staging::{Environment, Place};
+use bulkwire_test_stores::TestStore;
+
+use crate::support::{Db, Kind, Outcome, Scratch, numbered_rows, wait_until};
+
+/// A folder in a store, and a scratch folder from which to run the program on it.
+struct Remote<'a> {
+    store: TestStore,
+    scratch: &'a Scratch,
+}
+
+impl Remote<'_> {
+    fn url(&self, name: &str) -> String {
+        format!("{}{name}", self.store.url)
+    }
+
+    fn place(&self, name: &str) -> Place {
+        Environment::new(&self.store.variables).place(self.url(name)).unwrap()
+    }
+
+    fn read(&self, name: &str) -> String {
+        String::from_utf8(self.place(name).get().unwrap().unwrap()).unwrap()
+    }
+
+    fn spawn(&self, args: &[&str]) -> Child {
+        self.scratch.command(args).envs(&self.store.variables).spawn().unwrap()
+    }
+
+    fn run(&self, args: &[&str]) -> Outcome {
+        Outcome::of(self.spawn(args))
+    }
+
+    /// Stages from a pipe that stays open, and presses Ctrl-C once `has_begun`.
+    fn interrupt(&self, has_begun: impl FnMut() -> bool) {
+        let mut child = self.spawn(&["stage", "-", "--to", &self.url("out.csv"), "--ddl", "t.sql"]);
+        let mut stdin = child.stdin.take().unwrap();
+        stdin.write_all(format!("s\n{}", format!("{}\n", "x".repeat(999)).repeat(20_000)).as_bytes()).unwrap();
+        wait_until("the upload has begun", has_begun);
+        assert!(Command::new("kill").args(["-INT", &child.id().to_string()]).status().unwrap().success());
+        Outcome::of(child).fails_with("Ctrl-C");
+        assert!(self.place("").list().unwrap().is_empty());
+    }
+}
+
+fn with_definition() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("t.sql", "CREATE TABLE t (s VARCHAR(1000))");
+    scratch
+}
+
+fn every_file_of_a_job_can_be_in(store: TestStore) {
+    let db = Db::sandbox(Kind::Vertica);
+    let (remote, rows) = (Remote { store, scratch: &db.create_simple().scratch }, numbered_rows(500));
+    remote.place("in/1.csv").put(format!("id,s\n{rows}").as_bytes()).unwrap();
+    remote.place("in/2.csv").put(b"id,s\nbad,row\n").unwrap();
+
+    let [pattern, rejects, summary] = ["in/*.csv", "rejects.csv", "summary.json"].map(|name| remote.url(name));
+    let (reasons, file) = (remote.url("why/"), remote.url("out.csv.gz"));
+    let options = ["--max-rejects", "1", "--rejects", &rejects, "--exceptions", &reasons, "--summary", &summary];
+    let loaded = remote.run(&db.load_args(&pattern, &options)).commits([500, 1, 0]);
+    assert_eq!((remote.read("rejects.csv").as_str(), remote.read("summary.json")), ("id,s\nbad,row\n", loaded.stdout));
+    let reasons = remote.place("why/").list().unwrap().remove(0).name;
+    assert!(remote.read(&format!("why/{reasons}")).contains(&remote.url("in/2.csv")));
+
+    let unload = ["unload", "--from", &db.url, "--table", "bw_t", "--to", &file];
+    remote.run(&unload).succeeds();
+    remote.run(&unload).fails_with("already exists");
+    remote.run(&["stage", &file, "--to", &remote.url("staged/")]).succeeds();
+    remote.run(&db.load_args(&remote.url("staged/"), &["--mode", "truncate"])).commits([500, 0, 0]);
+    assert_eq!(db.rows(), rows);
+}
+
+#[cfg(feature = "cloud")]
+mod cloud {
+    use bulkwire_test_stores::{Fault, Request};
+
+    use super::*;
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn every_file_of_a_job_can_be_in_s3() {
+        every_file_of_a_job_can_be_in(TestStore::s3());
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn every_file_of_a_job_can_be_in_azure() {
+        every_file_of_a_job_can_be_in(TestStore::azure());
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn every_file_of_a_job_can_be_in_gcs() {
+        every_file_of_a_job_can_be_in(TestStore::gcs());
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn ctrl_c_aborts_the_parts() {
+        let mut store = TestStore::s3();
+        let proxy = store.behind(|_| Fault::None);
+        Remote { store, scratch: &with_definition() }.interrupt(|| proxy.requests().iter().any(Request::is_part));
+        assert!(
+            proxy.requests().iter().any(|request| request.method == "DELETE" && request.target.contains("uploadId"))
+        );
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn a_summary_that_cannot_be_written_stops_the_job_before_it_starts() {
+        let db = Db::sandbox(Kind::Vertica);
+        let mut remote = Remote { store: TestStore::s3(), scratch: &db.create_simple().scratch };
+        db.scratch.write("in.csv", "id,s\n1,a\n");
+        let summary = remote.url("summary.json");
+        let load = db.load_args("in.csv", &["--summary", &summary]);
+
+        remote.store.variables.insert("AWS_SECRET_ACCESS_KEY".into(), "wrong".into());
+        remote.run(&load).exits(2).says("SignatureDoesNotMatch");
+        assert_eq!(db.rows(), "");
+    }
+}
+
+#[cfg(feature = "hdfs")]
+mod hdfs {
+    use super::*;
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn every_file_of_a_job_can_be_in_the_default_file_system() {
+        let mut store = TestStore::hdfs();
+        store.url = format!("hdfs:///{}", store.url.splitn(4, '/').last().unwrap());
+        every_file_of_a_job_can_be_in(store);
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn ctrl_c_removes_the_hidden_file() {
+        let remote = Remote { store: TestStore::hdfs(), scratch: &with_definition() };
+        let folder = remote.place("");
+        remote.interrupt(|| !folder.list().unwrap().is_empty());
+    }
+}
