@@ -6,13 +6,16 @@ from pathlib import Path
 
 import databases
 import files
-from measure import Bench, Lineitem
+import uploads
+from measure import Bench, Data
 
 GROUPS = {
     "encode": files.encode,
+    "gzip": files.compress,
     "load": databases.load_warehouses,
     "unload": databases.unload_warehouses,
     "postgres": databases.postgres,
+    "upload": uploads.upload,
 }
 
 parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
@@ -25,7 +28,7 @@ if unknown := set(arguments.groups) - set(GROUPS):
 
 # In memory where there is such a folder, so that no one waits for a disk.
 with tempfile.TemporaryDirectory(dir="/dev/shm" if Path("/dev/shm").is_dir() else None) as folder:
-    bench = Bench(Path(folder), Lineitem.generate(Path(folder), arguments.scale), arguments.runs)
+    bench = Bench(Path(folder), Data.lineitem(Path(folder), arguments.scale), arguments.runs)
     print(f"lineitem: {bench.data.rows:,} rows, {bench.data.bytes / 1e6:.0f} MB; median of {bench.runs} runs\n")
     print("| Job | Rows/s | MB/s | CPU s | Peak MB | Peer | Its rows/s | Its CPU s | Ratio |")
     print("|---|--:|--:|--:|--:|---|--:|--:|--:|")

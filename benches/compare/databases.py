@@ -8,7 +8,7 @@ from dataclasses import replace
 from functools import partial
 
 from files import polars
-from measure import DDL, Bench, Contestant, Lineitem, Timing, bulkwire, python_peer, run, sql
+from measure import DDL, Bench, Contestant, Data, Timing, bulkwire, python_peer, run, sql
 from replay import replaying
 
 
@@ -30,7 +30,7 @@ def sandbox(dialect: str, *options: str) -> Iterator[int]:
             server.terminate()
 
 
-def load(data: Lineitem, database: str, *options: str) -> Timing:
+def load(data: Data, database: str, *options: str) -> Timing:
     return bulkwire("load", data.path, "--to", database, "--table", "lineitem", *options)
 
 
@@ -54,7 +54,7 @@ def load_warehouses(bench: Bench) -> None:
 
 def unload_warehouses(bench: Bench) -> None:
     # The Python drivers get fewer rows, or they would take minutes. It is their rate that is compared.
-    sample = Lineitem.generate(bench.folder, 0.01)
+    sample = Data.lineitem(bench.folder, 0.01)
     peers = {
         "vertica": {
             "vertica-python, text": ["vertica_python_fetch", "text"],

@@ -1,5 +1,6 @@
 """Runs programs, and measures them."""
 
+import io
 import json
 import os
 import statistics
@@ -16,17 +17,20 @@ DDL = HERE.parent / "lineitem.sql"
 
 
 @dataclass(frozen=True)
-class Lineitem:
+class Data:
+    """A file of rows, or a folder in which each file counts as a row."""
+
     path: Path
     rows: int
     bytes: int
 
     @staticmethod
-    def generate(folder: Path, scale: float) -> "Lineitem":
+    def lineitem(folder: Path, scale: float) -> "Data":
         folder /= f"scale-{scale}"
         run("tpchgen-cli", "csv", "--quiet", "-s", str(scale), "--tables", "lineitem", "--output-dir", folder)
         path = folder / "lineitem.csv"
-        return Lineitem(path, count_lines(path) - 1, path.stat().st_size)
+        with path.open("rb") as file:
+            return Data(path, count_lines(file) - 1, path.stat().st_size)
 
 
 @dataclass(frozen=True)
@@ -36,11 +40,11 @@ class Timing:
     peak_bytes: int
     stdout: str
     rows: int = 0
+    output_bytes: int = 0
 
 
-def count_lines(path: Path) -> int:
-    with path.open("rb") as file:
-        return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
+def count_lines(file: io.BufferedIOBase) -> int:
+    return sum(block.count(b"\n") for block in iter(lambda: file.read(1 << 20), b""))
 
 
 def run(*command: str | Path) -> Timing:
@@ -63,7 +67,8 @@ def sql(url: str, statements: str) -> str:
 
 def bulkwire(*arguments: str | Path) -> Timing:
     timing = run(os.environ["BULKWIRE_BIN"], *arguments, "--json", "--quiet")
-    return replace(timing, rows=json.loads(timing.stdout)["rows"]["written"])
+    summary = json.loads(timing.stdout)
+    return replace(timing, rows=summary["uploads"]["sent"] if "uploads" in summary else summary["rows"]["written"])
 
 
 def python_peer(name: str, *arguments: str | Path) -> Timing:
@@ -75,14 +80,14 @@ def python_peer(name: str, *arguments: str | Path) -> Timing:
 @dataclass(frozen=True)
 class Contestant:
     name: str
-    data: Lineitem
+    data: Data
     run: Callable[[], Timing]
 
 
 @dataclass(frozen=True)
 class Bench:
     folder: Path
-    data: Lineitem
+    data: Data
     runs: int
 
     def compare(self, ours: list[Contestant], peers: list[Contestant]) -> None:
@@ -105,8 +110,10 @@ class Bench:
         for own in ours:
             megabytes = rate(own) * own.data.bytes / own.data.rows / 1e6
             peak = max(timing.peak_bytes for timing in timings[own.name]) / 1e6
+            sizes = [timings[contestant.name][0].output_bytes for contestant in (own, peer)]
+            size = f", size {sizes[0] / sizes[1] - 1:+.1%}" if all(sizes) else ""
             print(
                 f"| {own.name} | {rate(own):,.0f} | {megabytes:,.0f} | {cpu(own):.2f} | {peak:.0f} "
-                f"| {peer.name} | {rate(peer):,.0f} | {cpu(peer):.2f} | {rate(own) / rate(peer):.2f}x |",
+                f"| {peer.name} | {rate(peer):,.0f} | {cpu(peer):.2f} | {rate(own) / rate(peer):.2f}x{size} |",
                 flush=True,
             )

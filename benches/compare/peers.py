@@ -4,12 +4,12 @@ import json
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Literal
 
 Job = Callable[[], int]
 
 
-def polars_csv(source: str, target: str) -> Job:
+def polars_csv(source: str, target: str, compression: Literal["uncompressed", "gzip"] = "uncompressed") -> Job:
     """Parses every value by its type and writes CSV, streaming, which is Polars' fastest way."""
     import polars as pl
 
@@ -18,7 +18,8 @@ def polars_csv(source: str, target: str) -> Job:
     rows = pl.scan_csv(source).select(pl.len()).collect().item()
 
     def job() -> int:
-        pl.scan_csv(source, schema=schema).sink_csv(target)
+        level = 6 if compression == "gzip" else None
+        pl.scan_csv(source, schema=schema).sink_csv(target, compression=compression, compression_level=level)
         return rows
 
     return job
