@@ -2,6 +2,7 @@
 
 import json
 from decimal import Decimal
+from itertools import pairwise
 from uuid import UUID
 
 import duckdb
@@ -140,6 +141,17 @@ def test_a_page_that_fails_its_checksum_is_an_error(bulkwire, tmp_path):
     pq.write_table(pa.table({"s": ["right"]}), path, compression="none", write_page_checksum=True)
     path.write_bytes(path.read_bytes().replace(b"right", b"wrong", 1))
     assert "cannot be read as Parquet" in bulkwire("stage", "t.parquet", "--to", "t.csv", status=1)
+
+
+@pytest.mark.parametrize("version", ["1.0", "2.0"])
+@pytest.mark.parametrize("encoding", ["DELTA_BYTE_ARRAY", "DELTA_LENGTH_BYTE_ARRAY"])
+def test_we_read_delta_encoded_text_of_any_count(read, tmp_path, encoding, version):
+    texts = [None] * 300 + [None if number % 7 == 0 else str(number**3) for number in range(5000)]
+    schema, options = pa.schema([("s", pa.string())]), {"use_dictionary": False, "column_encoding": encoding}
+    with pq.ParquetWriter(tmp_path / "t.parquet", schema, data_page_version=version, **options) as writer:
+        for start, end in pairwise([0, 300, 302, 340, 490, 1000, len(texts)]):
+            writer.write_table(pa.table([texts[start:end]], schema=schema))
+    assert read("t.parquet") == {"s": texts}
 
 
 FROM_DUCKDB = {

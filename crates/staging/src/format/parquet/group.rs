@@ -10,6 +10,7 @@ use parquet::file::metadata::{ColumnChunkMetaData, RowGroupMetaData};
 use parquet::file::reader::SerializedPageReader;
 
 use super::frame::{self, put_bytes};
+use super::pages::CheckedPages;
 use super::window::Window;
 use crate::{ByteCount, Input, MAX_RECORD_BYTES};
 
@@ -87,6 +88,7 @@ fn open_column(column: &ColumnChunkMetaData, window: Window, rows: usize) -> Res
         Box::new(Buffered { reader, levels: Vec::new(), values: Vec::new(), rows_put: 0, values_put: 0 })
     }
     let pages = SerializedPageReader::new(Arc::new(window), column, rows, None)?;
+    let pages = CheckedPages { pages, rows, is_optional: column.column_descr().max_def_level() > 0 };
     Ok(match get_column_reader(column.column_descr_ptr(), Box::new(pages)) {
         ColumnReader::BoolColumnReader(reader) => boxed(reader),
         ColumnReader::Int32ColumnReader(reader) => boxed(reader),

@@ -36,6 +36,7 @@ mod frame;
 mod group;
 mod guard;
 mod meaning;
+mod pages;
 mod reader;
 mod schema;
 mod window;

@@ -22,7 +22,7 @@ const MAX_FOOTER_BYTES: u64 = 64 << 20;
 const MAX_GROUPS_AT_ONCE: usize = 4;
 const MAX_BYTES_AT_ONCE: usize = 64 << 20;
 /// How far each may get ahead of its turn.
-const QUEUED_CHUNKS: usize = 64;
+const QUEUED_CHUNKS: usize = 48;
 
 /// An open file.
 #[derive(Clone, Debug)]

@@ -20,7 +20,7 @@ use super::frame::{Frame, Values};
 use crate::{Compression, Error};
 
 /// The size of a row group before it is encoded. Up to three are held at once.
-const GROUP_BYTES: usize = 24 << 20;
+const GROUP_BYTES: usize = 16 << 20;
 /// A column with more distinct values than fit in this is faster and no larger without a dictionary.
 const MAX_DICTIONARY_BYTES: usize = 256 << 10;
 
@@ -78,7 +78,7 @@ impl Writer {
         })
     }
 
-    /// Ends row groups sooner, at about this size before they are encoded, if that is under 24 MiB.
+    /// Ends row groups sooner, at about this size before they are encoded, if that is under 16 MiB.
     pub fn with_groups_under(self, bytes: usize) -> Writer {
         Writer { group_bytes: bytes.min(GROUP_BYTES), ..self }
     }

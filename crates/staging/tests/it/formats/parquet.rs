@@ -44,15 +44,15 @@ fn write(types: &[Type], pages: Pages, batches: usize, fill: impl Fn(usize, &mut
 
 #[test]
 fn rows_keep_their_order_across_row_groups() {
-    // Each batch is 8 MiB in a frame and little in the file, as its values come from a dictionary.
+    // Each batch is 6 MiB in a frame and little in the file, as its values come from a dictionary.
     let text = vec![b'x'; 64 << 10];
     let (file, _) = write(&[Type::BIGINT, Type::TEXT], Pages::Plain, 0, |_, _| {});
     let path = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&path, file).unwrap();
     assert_eq!(read(path.path()).unwrap(), b"");
 
-    let (file, csv) = write(&[Type::BIGINT, Type::TEXT], Pages::Plain, 10, |number, batch| {
-        (0..128).for_each(|row| batch.push_row(1, &[Value::Integer(128 * number as i64 + row), Value::Text(&text)]));
+    let (file, csv) = write(&[Type::BIGINT, Type::TEXT], Pages::Plain, 9, |number, batch| {
+        (0..96).for_each(|row| batch.push_row(1, &[Value::Integer(96 * number as i64 + row), Value::Text(&text)]));
     });
     std::fs::write(&path, &file).unwrap();
     assert_eq!(file.len() / text.len(), 5, "each row group has a dictionary of its own");
