@@ -1,13 +1,16 @@
 //! What the server says about tables, queries and types.
 
+use std::collections::HashMap;
+
 use bulkwire_core::{Column, Identifier, Table, TableName, Type};
 use bulkwire_transport::ProtocolError;
 use bulkwire_transport::message::split_data_row;
 use postgres_protocol::message::frontend;
 
+use crate::form::{Form, Node};
 use crate::protocol::{self, Field, Message};
 use crate::session::State;
-use crate::{Connection, Error, sql};
+use crate::{Connection, CopyFormat, CopyPlan, Error, sql};
 
 /// Far more than the description of the widest table.
 const MAX_CATALOG_BYTES: usize = 16 << 20;
@@ -30,6 +33,28 @@ FROM peeled
 JOIN pg_catalog.pg_type t ON t.oid = type AND typtype <> 'd'
 JOIN pg_catalog.pg_attribute ON attrelid = {oid} AND attnum = number
 ORDER BY number";
+
+/// The types that make up each column of the relation `{oid}`, depth first. Before version 14 there are no multiranges,
+/// and no column for them in `pg_range`.
+const PARTS: &str = "\
+WITH RECURSIVE part (path, name, type, modifier) AS (
+    SELECT ARRAY[attnum::int], attname, atttypid, atttypmod
+    FROM pg_catalog.pg_attribute WHERE attrelid = {oid} AND attnum > 0 AND NOT attisdropped
+  UNION ALL
+    SELECT path || below.number, name, below.type, below.modifier
+    FROM part JOIN pg_catalog.pg_type t ON t.oid = part.type, LATERAL (
+        SELECT 0, typbasetype, typtypmod WHERE typtype = 'd'
+        UNION ALL SELECT 0, typelem, part.modifier WHERE typinput = 'pg_catalog.array_in'::regproc
+        UNION ALL SELECT 0, rngsubtype, -1 FROM pg_catalog.pg_range r
+            WHERE t.oid IN (rngtypid, (pg_catalog.to_jsonb(r) ->> 'rngmultitypid')::oid)
+        UNION ALL SELECT attnum, atttypid, atttypmod FROM pg_catalog.pg_attribute
+            WHERE attrelid = typrelid AND attnum > 0 AND NOT attisdropped) AS below (number, type, modifier))
+SELECT name, pg_catalog.cardinality(path),
+    CASE WHEN typinput = 'pg_catalog.array_in'::regproc THEN 'a' ELSE typtype END,
+    CASE WHEN typnamespace = 'pg_catalog'::regnamespace THEN pg_catalog.format_type(type, modifier) END,
+    1000::pg_catalog.money
+FROM part JOIN pg_catalog.pg_type t ON t.oid = type
+ORDER BY path";
 
 impl Connection {
     /// Describes a table or view, or gives `None` if it or its schema does not exist. The name that comes back has the
@@ -102,6 +127,23 @@ impl Connection {
         }
         let types = fields.iter().zip(names).map(|(field, [name])| type_called(field.type_oid, &name));
         Ok(fields.iter().zip(types).map(|(field, ty)| Column::new(&field.name, ty)).collect())
+    }
+
+    /// What is left to check in each of a plan's columns.
+    pub(crate) async fn forms_of(&mut self, plan: &CopyPlan) -> Result<Vec<Option<Form>>, Error> {
+        if plan.format() == CopyFormat::Binary {
+            return Ok(Vec::new());
+        }
+        let mut trees = HashMap::<_, Vec<_>>::new();
+        let find = PARTS.replace("{oid}", &self.relation(&plan.table)?);
+        for [column, depth, kind, name, sample] in self.catalog_rows(&find).await? {
+            trees.entry(column).or_default().push(Node { depth: self.number(&depth)?, kind, name, sample });
+        }
+        let form = |column: &Column| match (&column.ty, trees.get(&column.name)) {
+            (Type::Other(_), Some(nodes)) => Form::of(nodes, plan.leniency),
+            _ => Ok(None),
+        };
+        plan.columns.iter().map(form).collect::<Result<_, _>>().map_err(|fault| self.session.fail(fault))
     }
 
     /// An expression for a relation's number, which is NULL if there is no such relation.

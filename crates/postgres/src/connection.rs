@@ -3,7 +3,8 @@
 use bulkwire_core::sql::split_statements;
 use bulkwire_transport::{CancelHandle, Wire};
 
-use crate::login::{self, Greeting};
+use crate::copy::Screen;
+use crate::login;
 use crate::protocol::{CommandTag, Message};
 use crate::session::{Session, State};
 use crate::{Config, ConnectError, CopyIn, CopyPlan, Error};
@@ -21,7 +22,7 @@ const SESSION_SETTINGS: &str = "SET DateStyle = ISO; SET IntervalStyle = postgre
 pub struct Connection {
     pub(crate) session: Session,
     pub(crate) database: String,
-    greeting: Greeting,
+    cancel_handle: CancelHandle,
 }
 
 impl Connection {
@@ -29,9 +30,10 @@ impl Connection {
     pub async fn connect(config: &Config) -> Result<Self, Error> {
         let wire = Wire::dial(&config.settings).await.map_err(ConnectError::from)?;
         let start = async {
-            let (wire, greeting) = login::log_in(wire, config).await?;
+            let (wire, cancel_handle) = login::log_in(wire, config).await?;
             tracing::debug!(address = %wire.address(), tls = wire.is_encrypted(), "connected to PostgreSQL");
-            let mut connection = Self { session: Session::new(wire), database: config.database().into(), greeting };
+            let mut connection =
+                Self { session: Session::new(wire), database: config.database().into(), cancel_handle };
             connection.execute(SESSION_SETTINGS).await?;
             Ok(connection)
         };
@@ -46,12 +48,7 @@ impl Connection {
     /// A handle that cancels this session's running statement from elsewhere. The statement then fails with an error
     /// that [`is_cancelled`](crate::ServerError::is_cancelled). A COPY that waits for data needs [`CopyIn::abort`].
     pub fn cancel_handle(&self) -> CancelHandle {
-        self.greeting.cancel_handle.clone()
-    }
-
-    /// The server's release, such as `15.4`, if it said.
-    pub fn server_version(&self) -> Option<&str> {
-        self.greeting.server_version.as_deref()
+        self.cancel_handle.clone()
     }
 
     /// Whether a fault has closed the connection.
@@ -88,7 +85,8 @@ impl Connection {
 
     /// Starts a COPY, and returns once the server is ready for data.
     pub async fn copy(&mut self, plan: &CopyPlan) -> Result<CopyIn<'_>, Error> {
-        CopyIn::start(&mut self.session, plan).await
+        let screen = Screen::new(self.forms_of(plan).await?);
+        CopyIn::start(&mut self.session, plan, screen).await
     }
 
     /// Says goodbye and hangs up. What was not committed is rolled back.

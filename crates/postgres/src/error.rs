@@ -2,6 +2,7 @@
 
 use std::{fmt, io};
 
+use bulkwire_core::Fault;
 use bulkwire_transport::ProtocolError;
 use bulkwire_transport::message::ServerMessage;
 
@@ -16,6 +17,16 @@ pub enum Error {
     /// rolled back.
     #[error(transparent)]
     Refused(#[from] ServerError),
+    /// The server would have rounded or cut a value of a COPY, which therefore loads nothing.
+    #[error("row {row} would not be stored as it is: {fault}")]
+    Inexact {
+        /// Its place among the rows that the COPY was given, from 1.
+        row: u64,
+        /// The index of the plan's column.
+        column: usize,
+        /// What would be lost.
+        fault: Fault,
+    },
     /// The server answered COMMIT by rolling back, because a statement of the transaction had failed.
     #[error("the server rolled the transaction back instead of committing it, because of an earlier error")]
     RolledBack,
@@ -39,11 +50,6 @@ impl Error {
             Self::Lost(cause) => cause.get_ref()?.downcast_ref(),
             _ => None,
         }
-    }
-
-    /// Whether the server asked for a password and there was none to give: worth a prompt and a second try.
-    pub fn is_password_missing(&self) -> bool {
-        matches!(self, Self::Connect(ConnectError::PasswordMissing))
     }
 }
 

@@ -10,19 +10,12 @@ use postgres_protocol::message::frontend;
 use crate::protocol::{Authentication, MAX_SMALL_BODY_BYTES, Message};
 use crate::{Config, ConnectError, ServerError, passfile};
 
-/// What the server tells a session about itself.
-#[derive(Debug)]
-pub(crate) struct Greeting {
-    pub(crate) server_version: Option<String>,
-    pub(crate) cancel_handle: CancelHandle,
-}
-
-pub(crate) async fn log_in(wire: Wire, config: &Config) -> Result<(Wire, Greeting), ConnectError> {
+pub(crate) async fn log_in(wire: Wire, config: &Config) -> Result<(Wire, CancelHandle), ConnectError> {
     let mut wire = wire.request_tls(&config.settings).await?;
     send_startup(&mut wire, config)?;
     authenticate(&mut wire, config).await?;
-    let greeting = read_greeting(&mut wire).await?;
-    Ok((wire, greeting))
+    let cancel_handle = read_greeting(&mut wire).await?;
+    Ok((wire, cancel_handle))
 }
 
 fn send_startup(wire: &mut Wire, config: &Config) -> Result<(), ConnectError> {
@@ -78,18 +71,16 @@ fn password(wire: &Wire, config: &Config) -> Result<SecretString, ConnectError> 
     if password.expose_secret().contains('\0') { Err(ConnectError::Nul("password")) } else { Ok(password) }
 }
 
-async fn read_greeting(wire: &mut Wire) -> Result<Greeting, ConnectError> {
-    let (mut server_version, mut cancel_handle) = (None, None);
+async fn read_greeting(wire: &mut Wire) -> Result<CancelHandle, ConnectError> {
+    let mut cancel_handle = None;
     loop {
         match read(wire).await? {
-            Message::ParameterStatus { name, value } if name == "server_version" => server_version = Some(value),
             Message::ParameterStatus { .. } => {}
             Message::BackendKeyData { process_id, secret_key } => {
                 cancel_handle = Some(CancelHandle::new(wire.address(), process_id, secret_key));
             }
             Message::ReadyForQuery(_) => {
-                let cancel_handle = cancel_handle.ok_or_else(|| ProtocolError::new("it sent no BackendKeyData"))?;
-                return Ok(Greeting { server_version, cancel_handle });
+                return Ok(cancel_handle.ok_or_else(|| ProtocolError::new("it sent no BackendKeyData"))?);
             }
             other => return Err(other.unexpected().into()),
         }

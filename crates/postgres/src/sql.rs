@@ -7,11 +7,11 @@ use bulkwire_core::{Charset, IntervalUnit, Length, Limits, TableName, Type, Type
 use crate::Error;
 
 /// The longest name of a table, column or schema.
-pub const MAX_IDENTIFIER_BYTES: usize = 63;
+const MAX_IDENTIFIER_BYTES: usize = 63;
 /// The longest declared CHAR or VARCHAR.
-pub const MAX_CHARS: u32 = 10_485_760;
+const MAX_CHARS: u32 = 10_485_760;
 /// The most digits in a NUMERIC that declares them.
-pub const MAX_PRECISION: u16 = 1000;
+const MAX_PRECISION: u16 = 1000;
 
 /// Julian day 0, in 4714 BC.
 const FIRST_DAY: i64 = days_from_date(-4713, 11, 24);
@@ -32,7 +32,7 @@ pub fn fold(name: &str) -> String {
 }
 
 /// Refuses a name that the server would silently cut, and so might take for another.
-pub fn check_identifier(name: &str) -> Result<(), Error> {
+pub(crate) fn check_identifier(name: &str) -> Result<(), Error> {
     if name.len() <= MAX_IDENTIFIER_BYTES {
         return Ok(());
     }
@@ -40,7 +40,7 @@ pub fn check_identifier(name: &str) -> Result<(), Error> {
 }
 
 /// A table's name for SQL: folded, checked and quoted, without its database.
-pub fn quote_table(name: &TableName) -> Result<String, Error> {
+pub(crate) fn quote_table(name: &TableName) -> Result<String, Error> {
     let name = TableName { database: None, ..name.folded(fold) };
     name.schema.iter().chain([&name.table]).try_for_each(|part| check_identifier(&part.text))?;
     Ok(name.quoted())

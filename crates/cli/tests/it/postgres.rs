@@ -129,3 +129,15 @@ fn a_commit_whose_completion_the_server_calls_unknown_is_not_called_failed() {
     );
     db.load("1\n", &[]).exits(3);
 }
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
+fn the_server_rounds_only_when_asked_to() {
+    let (db, input) = (Db::postgres(), "n,list\n100,{1.5}\n149,{1.5}\n200,{1.55}\n");
+    db.create("n NUMERIC(5,-2), list NUMERIC(2,1)[]");
+    db.load(input, &[]).fails_with("in.csv, line 3").says(r#"column "n": "149" is more precise than numeric(5,-2)"#);
+    db.load(input, &["--max-rejects", "2", "--rejects", "r.csv", "--streams", "2"]).commits([1, 2, 0]);
+    assert_eq!([db.rows(), db.scratch.read("r.csv")], ["100,{1.5}\n", "n,list\n149,{1.5}\n200,{1.55}\n"]);
+    db.load(input, &["--round", "--mode", "replace"]).commits([3, 0, 0]);
+    assert_eq!(db.rows(), "100,{1.5}\n100,{1.5}\n200,{1.6}\n");
+}

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use bulkwire_core::sql::Statement;
-use bulkwire_core::{Column, Decode, Encode, Limits, Table, TableName, Type, TypeName};
+use bulkwire_core::{Column, Decode, Encode, Leniency, Limits, Table, TableName, Type, TypeName};
 use bulkwire_transport::{CancelHandle, Settings};
 use bytes::Bytes;
 
@@ -153,6 +153,8 @@ pub(crate) struct LoadRequest<'a> {
     pub(crate) columns: &'a [Column],
     /// The engine enforces this. The server may be given a looser one, as a backstop.
     pub(crate) max_rejects: RejectLimit,
+    /// What the server may change in values that only it can convert.
+    pub(crate) leniency: Leniency,
     pub(crate) wire: &'a WireOptions,
     /// Which of the job's streams this is, from 0.
     pub(crate) stream: usize,

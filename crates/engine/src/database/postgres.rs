@@ -1,5 +1,6 @@
 //! PostgreSQL, behind the contract.
 
+use std::fmt::Display;
 use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -167,7 +168,7 @@ impl Session for PostgresSession {
 
     fn plan_load<'a>(&'a mut self, request: &LoadRequest<'_>) -> Result<Box<dyn Load + 'a>> {
         let bad_rows = if request.max_rejects.rows() == Some(0) { BadRows::Fail } else { BadRows::Reject };
-        let plan = CopyPlan::new(request.table, request.columns, bad_rows)?;
+        let plan = CopyPlan::new(request.table, request.columns, bad_rows)?.with_leniency(request.leniency);
         Ok(Box::new(PostgresLoad { connection: &mut self.0, plan, bad_rows, columns: request.columns.to_vec() }))
     }
 }
@@ -196,14 +197,14 @@ impl Load for PostgresLoad<'_> {
 
     async fn run(self: Box<Self>, feed: &mut dyn Feed, on_reject: OnReject<'_>) -> Result<u64> {
         let PostgresLoad { connection, plan, bad_rows, columns } = *self;
-        let reason = |error: &postgres::ServerError| match plan.column_named(error) {
-            Some(column) => format!("column {:?}: {error}", columns[column].name),
-            None => error.to_string(),
+        let reason = |column: Option<usize>, fault: &dyn Display| match column {
+            Some(column) => format!("column {:?}: {fault}", columns[column].name),
+            None => fault.to_string(),
         };
         let mut verdict = Ok(());
         let copy = connection.copy(&plan).await?.on_reject(|reject| {
-            verdict =
-                on_reject(ServerReject { line: Some(reject.line), reason: reason(&reject.reason), row: reject.data });
+            let reason = reason(reject.column, &reject.reason);
+            verdict = on_reject(ServerReject { line: Some(reject.line), reason, row: reject.data });
             if verdict.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         });
         let explain = |error| match &error {
@@ -212,7 +213,10 @@ impl Load for PostgresLoad<'_> {
                 if let Some(row) =
                     plan.row_named(refusal).filter(|_| bad_rows == BadRows::Fail && refusal.is_about_data()) =>
             {
-                Error::new(ErrorKind::RefusedRow(row as u64), reason(refusal))
+                Error::new(ErrorKind::RefusedRow(row as u64), reason(plan.column_named(refusal), refusal))
+            }
+            postgres::Error::Inexact { row, column, fault } => {
+                Error::new(ErrorKind::RefusedRow(*row), reason(Some(*column), fault))
             }
             _ => error.into(),
         };

@@ -40,6 +40,7 @@ impl Destination<'_> {
             target: &self.target.table,
             columns: self.columns,
             max_rejects,
+            leniency: self.attempt.job.options.leniency,
             wire,
             stream,
         })

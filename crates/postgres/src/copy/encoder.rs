@@ -6,8 +6,8 @@ use bulkwire_core::{
 };
 use bulkwire_transport::message::header;
 
-use crate::numeric;
 use crate::protocol::{COPY_HEADER, COPY_TRAILER};
+use crate::{Error, numeric};
 
 /// How a COPY's rows are written.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,11 @@ impl CopyFormat {
     }
 
     /// Consumes one row, and returns its line and the bytes that are meant for the server.
-    pub(super) fn take_numbered_row<'a>(self, chunk: &mut &'a [u8]) -> Option<(u64, &'a [u8])> {
+    pub(super) fn take_numbered_row<'a>(self, chunk: &mut &'a [u8]) -> Result<(u64, &'a [u8]), Error> {
+        self.split_off_row(chunk).ok_or_else(|| Error::Usage("COPY takes whole rows from its plan's encoder".into()))
+    }
+
+    fn split_off_row<'a>(self, chunk: &mut &'a [u8]) -> Option<(u64, &'a [u8])> {
         let (line, length) = match self {
             Self::Binary => {
                 let mut number = || Some(u64::from_le_bytes(chunk.split_off(..8)?.try_into().ok()?));
@@ -73,14 +77,22 @@ impl CopyFormat {
     pub(super) fn to_data_row(self, row: &[u8]) -> Vec<u8> {
         let body = match self {
             Self::Binary => row.to_vec(),
-            Self::Text => text_to_values(row.strip_suffix(b"\n").unwrap_or(row)),
+            Self::Text => {
+                let values = text_values(row);
+                let mut body = (values.len() as u16).to_be_bytes().to_vec();
+                for value in &values {
+                    put_value(value.as_deref().map_or(Value::Null, Value::Text), 0, &mut body);
+                }
+                body
+            }
         };
         [&header(b'D', body.len()), &body[..]].concat()
     }
 }
 
-/// Undoes the text encoder, and gives each value as binary COPY gives text.
-fn text_to_values(row: &[u8]) -> Vec<u8> {
+/// Undoes the text encoder.
+pub(super) fn text_values(row: &[u8]) -> Vec<Option<Vec<u8>>> {
+    let row = row.strip_suffix(b"\n").unwrap_or(row);
     let (mut values, mut bytes) = (vec![Some(Vec::new())], row.iter().copied());
     while let (Some(byte), Some(value)) = (bytes.next(), values.last_mut()) {
         match (byte, if byte == b'\\' { bytes.next() } else { None }) {
@@ -91,9 +103,7 @@ fn text_to_values(row: &[u8]) -> Vec<u8> {
             (_, escaped) => value.get_or_insert_default().push(escaped.unwrap_or(byte)),
         }
     }
-    let mut body = (values.len() as u16).to_be_bytes().to_vec();
-    values.iter().for_each(|value| put_value(value.as_deref().map_or(Value::Null, Value::Text), 0, &mut body));
-    body
+    values
 }
 
 struct BinaryEncoder {

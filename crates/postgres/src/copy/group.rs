@@ -2,6 +2,8 @@
 
 use std::ops::{ControlFlow, Range};
 
+use bulkwire_core::Fault;
+
 use super::search::Search;
 use super::{CopyCounts, CopyPlan, statement};
 use crate::session::{Session, State};
@@ -13,7 +15,7 @@ const GROUP_ROWS: usize = 256 << 10;
 
 const SAVEPOINT: &str = "SAVEPOINT bulkwire_rows";
 
-/// A row that the server would not load.
+/// A row that the server would not load, or not as it is.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Reject {
@@ -21,10 +23,21 @@ pub struct Reject {
     pub line: u64,
     /// The index of the plan's column that is at fault, if the server named one.
     pub column: Option<usize>,
-    /// What the server said when it was given this row alone.
-    pub reason: ServerError,
+    /// What is wrong with it.
+    pub reason: Reason,
     /// The row as it was sent, for the plan's [`reject_decoder`](CopyPlan::reject_decoder).
     pub data: Vec<u8>,
+}
+
+/// Why a row was left out.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+pub enum Reason {
+    /// What the server said when it was given this row alone.
+    #[error(transparent)]
+    Refused(ServerError),
+    /// The server would have rounded or cut a value, so the row was not sent.
+    #[error(transparent)]
+    Inexact(Fault),
 }
 
 pub(super) type OnReject<'a> = dyn FnMut(Reject) -> ControlFlow<()> + Send + 'a;
@@ -55,9 +68,7 @@ impl Group {
         }
         let start = self.data.len();
         while !chunk.is_empty() {
-            let row = plan.format().take_numbered_row(&mut chunk);
-            let (line, row) =
-                row.ok_or_else(|| Error::Usage("COPY takes whole rows from its plan's encoder".into()))?;
+            let (line, row) = plan.format().take_numbered_row(&mut chunk)?;
             self.rows.push((line, self.data.len()));
             self.data.extend_from_slice(row);
         }
@@ -144,7 +155,12 @@ impl Group {
 
     fn reject(&self, row: usize, error: &ServerError, plan: &CopyPlan) -> Reject {
         let data = plan.format().to_data_row(self.bytes_of(row..row + 1));
-        Reject { line: self.rows[row].0, column: plan.column_named(error), reason: error.clone(), data }
+        Reject {
+            line: self.rows[row].0,
+            column: plan.column_named(error),
+            reason: Reason::Refused(error.clone()),
+            data,
+        }
     }
 
     fn bytes_of(&self, rows: Range<usize>) -> &[u8] {

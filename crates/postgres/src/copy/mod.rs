@@ -3,11 +3,13 @@
 mod encoder;
 mod group;
 mod plan;
+mod screen;
 mod search;
 mod statement;
 mod stream;
 
 pub use encoder::CopyFormat;
-pub use group::Reject;
+pub use group::{Reason, Reject};
 pub use plan::{BadRows, CopyPlan};
+pub(crate) use screen::Screen;
 pub use stream::{CopyCounts, CopyIn};

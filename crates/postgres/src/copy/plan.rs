@@ -1,6 +1,6 @@
 //! A COPY statement, and the encoder that matches it.
 
-use bulkwire_core::{Column, Encode, TableName, Type};
+use bulkwire_core::{Column, Encode, Leniency, TableName, Type};
 
 use super::CopyFormat;
 use crate::{Error, RowDecoder, ServerError, sql};
@@ -33,8 +33,9 @@ pub struct CopyPlan {
     statement: String,
     format: CopyFormat,
     pub(super) bad_rows: BadRows,
-    table: String,
-    columns: Vec<Column>,
+    pub(crate) table: TableName,
+    pub(crate) columns: Vec<Column>,
+    pub(crate) leniency: Leniency,
 }
 
 impl CopyPlan {
@@ -49,7 +50,14 @@ impl CopyPlan {
         names.clone().try_for_each(sql::check_identifier)?;
         let (name, list) = (sql::quote_table(table)?, sql::quote_identifiers(names));
         let statement = format!("COPY {name} ({list}) FROM STDIN (FORMAT {})", format.keyword());
-        Ok(Self { statement, format, bad_rows, table: table.table.folded(sql::fold).text, columns: columns.to_vec() })
+        let (table, columns) = (TableName { database: None, ..table.folded(sql::fold) }, columns.to_vec());
+        Ok(Self { statement, format, bad_rows, table, columns, leniency: Leniency::default() })
+    }
+
+    /// Lets the server round or cut the values of [`Type::Other`] columns, such as the elements of a `timestamp(0)[]`.
+    /// Otherwise a row that it would alter is a bad row.
+    pub fn with_leniency(self, leniency: Leniency) -> Self {
+        Self { leniency, ..self }
     }
 
     /// The statement.
@@ -100,6 +108,6 @@ impl CopyPlan {
 
     /// What follows the table's name in a context such as `COPY orders, line 3, column id: "x"`.
     fn position<'a>(&self, error: &'a ServerError) -> Option<&'a str> {
-        Some(error.context()?.split_once(&format!("COPY {}, ", self.table))?.1)
+        Some(error.context()?.split_once(&format!("COPY {}, ", self.table.table.text))?.1)
     }
 }

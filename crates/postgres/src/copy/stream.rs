@@ -4,7 +4,8 @@ use std::fmt;
 use std::ops::ControlFlow;
 
 use super::group::{Group, OnReject};
-use super::{BadRows, CopyPlan, Reject, statement};
+use super::screen::{HeldBack, Screen};
+use super::{BadRows, CopyPlan, Reason, Reject, statement};
 use crate::Error;
 use crate::session::Session;
 
@@ -13,7 +14,7 @@ use crate::session::Session;
 pub struct CopyCounts {
     /// The server's count of the rows that it loaded.
     pub accepted: u64,
-    /// The rows that it refused.
+    /// The rows that it refused, or would have altered.
     pub rejected: u64,
 }
 
@@ -23,6 +24,7 @@ pub struct CopyCounts {
 pub struct CopyIn<'a> {
     session: &'a mut Session,
     plan: CopyPlan,
+    screen: Screen,
     /// Present if rows may be rejected.
     group: Option<Group>,
     on_reject: Box<OnReject<'a>>,
@@ -32,7 +34,7 @@ pub struct CopyIn<'a> {
 }
 
 impl<'a> CopyIn<'a> {
-    pub(crate) async fn start(session: &'a mut Session, plan: &CopyPlan) -> Result<Self, Error> {
+    pub(crate) async fn start(session: &'a mut Session, plan: &CopyPlan, screen: Screen) -> Result<Self, Error> {
         session.prepare_for(plan.statement()).await?;
         let mut group = (plan.bad_rows == BadRows::Reject).then(Group::default);
         session.has_partial_load = group.is_some();
@@ -42,10 +44,20 @@ impl<'a> CopyIn<'a> {
         }
         statement::wait_until_open(session).await?;
         let on_reject = Box::new(|_| ControlFlow::Break(()));
-        Ok(Self { session, plan: plan.clone(), group, on_reject, counts: CopyCounts::default(), is_broken: false })
+        Ok(Self {
+            session,
+            plan: plan.clone(),
+            screen,
+            group,
+            on_reject,
+            counts: CopyCounts::default(),
+            is_broken: false,
+        })
     }
 
-    /// Names who is given each row that is rejected under [`BadRows::Reject`], in the order that they were sent.
+    /// Names who is given each row that is rejected under [`BadRows::Reject`]. Those that the server refuses come in
+    /// the order that they were sent, and may come after later ones that were never sent.
+    ///
     /// If it answers `Break`, or there is nobody, the COPY fails with that row's error.
     pub fn on_reject(self, on_reject: impl FnMut(Reject) -> ControlFlow<()> + Send + 'a) -> Self {
         Self { on_reject: Box::new(on_reject), ..self }
@@ -57,6 +69,15 @@ impl<'a> CopyIn<'a> {
     pub async fn send(&mut self, data: &[u8]) -> Result<(), Error> {
         self.check()?;
         self.is_broken = true;
+        let data = self.screen.pass(&self.plan, data, |HeldBack { number, line, row, column, fault }| {
+            let (reason, data) = (Reason::Inexact(fault.clone()), self.plan.format().to_data_row(row));
+            if self.group.is_none() || (self.on_reject)(Reject { line, column: Some(column), reason, data }).is_break()
+            {
+                return Err(Error::Inexact { row: number, column, fault });
+            }
+            self.counts.rejected += 1;
+            Ok(())
+        })?;
         match &mut self.group {
             Some(group) => {
                 group.send(self.session, &self.plan, data).await?;

@@ -4,13 +4,16 @@ use std::ops::ControlFlow;
 use std::time::Duration;
 
 use bulkwire_core::Cursor;
-use bulkwire_postgres::{BadRows, Connection, CopyCounts, CopyPlan, Error};
+use bulkwire_postgres::{BadRows, Connection, CopyCounts, CopyPlan, Error, Reason};
 use tokio::time::timeout;
 
 use crate::server::{Loaded, connect, decode, describe, encode, in_new_schema, load, rows, sqlstate};
 
 fn rejects(loaded: &Loaded) -> Vec<(u64, Option<usize>, &str)> {
-    loaded.rejects.iter().map(|reject| (reject.line, reject.column, reject.reason.sqlstate())).collect()
+    fn sqlstate(reason: &Reason) -> &str {
+        if let Reason::Refused(error) = reason { error.sqlstate() } else { "none" }
+    }
+    loaded.rejects.iter().map(|reject| (reject.line, reject.column, sqlstate(&reject.reason))).collect()
 }
 
 async fn plan_and_data(connection: &mut Connection, bad_rows: BadRows, rows: &[&str]) -> (CopyPlan, Vec<u8>) {

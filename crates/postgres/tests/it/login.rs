@@ -1,8 +1,8 @@
 //! Logging in, and the session's settings.
 
-use bulkwire_postgres::{Config, ConnectError, Connection, Error, sql};
+use bulkwire_postgres::{BadRows, Config, ConnectError, Connection, Error, sql};
 
-use crate::server::{config, connect, rows, sqlstate};
+use crate::server::{config, config_of, connect, load, rows, sqlstate};
 
 const PASSWORD: &str = "dummy:é\\";
 
@@ -19,6 +19,10 @@ async fn new_role(name: &str, encryption: &str) -> Config {
     config
 }
 
+async fn lacks_password(config: &Config) -> bool {
+    matches!(Connection::connect(config).await, Err(Error::Connect(ConnectError::PasswordMissing)))
+}
+
 #[tokio::test]
 #[ignore = "needs a PostgreSQL server"]
 async fn each_method_tells_a_right_a_wrong_and_a_missing_password_apart() {
@@ -26,7 +30,7 @@ async fn each_method_tells_a_right_a_wrong_and_a_missing_password_apart() {
         [("bulkwire_cleartext", "md5"), ("bulkwire_md5", "md5"), ("bulkwire_scram", "scram-sha-256")]
     {
         let mut config = new_role(role, encryption).await;
-        assert!(Connection::connect(&config).await.unwrap_err().is_password_missing());
+        assert!(lacks_password(&config).await);
 
         config.settings.password = Some("hush".into());
         let error = Connection::connect(&config).await.unwrap_err();
@@ -52,7 +56,7 @@ async fn the_password_file_counts_only_if_it_is_private() {
     Connection::connect(&config).await.unwrap().close().await;
 
     std::fs::set_permissions(&file, PermissionsExt::from_mode(0o640)).unwrap();
-    assert!(Connection::connect(&config).await.unwrap_err().is_password_missing());
+    assert!(lacks_password(&config).await);
 }
 
 #[tokio::test]
@@ -70,4 +74,25 @@ async fn text_is_exact_whatever_the_defaults_and_users_sql_keeps_its_meaning() {
 
     let error = connection.execute("SET client_encoding = LATIN1").await.unwrap_err();
     assert!(error.to_string().contains("client_encoding") && connection.is_closed(), "{error}");
+}
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn tls_carries_a_load_and_checks_the_servers_certificate() {
+    let [url, authority] = ["BULKWIRE_TEST_POSTGRES", "BULKWIRE_TEST_POSTGRES_CA"]
+        .map(|name| std::env::var(name).expect("run this under scripts/with-postgres"));
+    let open = async |query: &str| Connection::connect(&config_of(&format!("{url}?{query}"))).await;
+    let is_encrypted = "SELECT ssl FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
+    for (query, expected) in [("sslmode=disable", "false"), ("", "true"), ("sslmode=require", "true")] {
+        assert_eq!(rows(&mut open(query).await.unwrap(), is_encrypted).await, [expected], "{query}");
+    }
+    let error = open("sslmode=verify-full").await.unwrap_err();
+    assert!(error.to_string().contains("sslrootcert"), "{error}");
+
+    let mut connection = open(&format!("sslmode=verify-full&sslrootcert={authority}")).await.unwrap();
+    connection.execute("CREATE TEMP TABLE t (v text CHECK (v <> 'bad'))").await.unwrap();
+    let mut values = vec!["x".repeat(1000); 3000];
+    values[1] = "bad".into();
+    let counts = load(&mut connection, BadRows::Reject, 500, &values).await.unwrap().counts;
+    assert_eq!((counts.accepted, counts.rejected, rows(&mut connection, "TABLE t").await.len()), (2999, 1, 2999));
 }

@@ -1,6 +1,6 @@
 //! Every type, both ways. The server's own reading of each value's text is the oracle.
 
-use bulkwire_postgres::{BadRows, CopyFormat, CopyPlan, sql};
+use bulkwire_postgres::{BadRows, CopyFormat, CopyPlan, Error, Reason, sql};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
 
@@ -131,5 +131,57 @@ async fn what_the_server_cannot_hold_is_refused_before_it_is_sent() {
         connection.execute(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (v {ty})")).await.unwrap();
         let loaded = load(&mut connection, BadRows::Fail, 10, &[value, "NULL"]).await.unwrap();
         assert_eq!((loaded.refused_by_check, loaded.counts.accepted), (vec![1], 1), "{value}");
+    }
+}
+
+/// A type, values that it keeps, and values that the server would take and store as something else.
+const ALTERED: &[(&str, &[&str], &[&str])] = &[
+    ("numeric(5,-2)", &["100", "-1.2e3", "0", "200.00", "NaN"], &["149", "100.5", "1.49e2", "-50", "7"]),
+    ("numeric(2,5)", &["0.00012", "1.20e-4"], &["0.000123", "1e-6"]),
+    ("money", &["$1,000.50", "-1.500", "(2)"], &["1.005", ".001", "1,50"]),
+    ("money[]", &["{\"$1,000.50\",1}"], &["{1,2.555}"]),
+    ("\"char\"", &["x"], &["xy"]),
+    ("numeric(5,2)[]", &["{}", "{{1.5, NULL},{\"2\",NaN}}", "[0:0]={1.25}"], &["{1,2.555}", "{{\"1.0\\01\"}}"]),
+    ("numeric(5,-2)[]", &["{100}"], &["{100,149}"]),
+    ("real[]", &["{0.1,1e-45,-Infinity}"], &["{0.123456789012}"]),
+    ("varchar(2)[]", &["{ ab ,\"\\\"é\",\",\"}"], &["{\"ab \"}"]),
+    ("date[]", &["{2030-01-02,infinity,\"0044-03-15 BC\"}"], &["{2030-01-02 03:04:05}"]),
+    ("time(0)[]", &["{24:00:00}"], &["{01:02:03.5}"]),
+    ("timestamp(0)[]", &["{\"2030-01-02 03:04:05\"}"], &["{2030-01-02 03:04:05.6}", "{2030-01-02 03:04:05+02}"]),
+    ("timestamptz[]", &["{0044-03-15 00:00:00+00 BC}"], &["{2030-01-02 03:04:05.1234567+00}"]),
+    ("interval[]", &["{P1Y2M-3DT4H5M6.000007S,P-1M1DT-1S}"], &["{00:00:00.1234567}"]),
+    ("interval year[]", &["{P1Y}"], &["{P1Y2M}"]),
+    ("daterange", &["empty", "[2030-01-02,)"], &["[2030-01-02 12:00:00,)"]),
+    ("tsmultirange", &["{[2030-01-02,2030-01-03), empty}"], &["{(,\"2030-01-02 00:00:00.0000001\"]}"]),
+    ("box[]", &["{(1,2),(0.1,0);(3,4),(0,0)}"], &["{(1,2),(0.12345678901234567890123,0)}"]),
+    ("price[]", &["{1.5}"], &["{1.555}"]),
+    ("item", &["(,,)", "(\"1.555,\"\"\",1.5,\"{2}\")"], &["(a,1.555,)", "(\"a,b\",1,\"{1,2.555}\")"]),
+    ("item[]", &["{\"(\\\"a,b\\\",1.5,)\",NULL}"], &["{\"(a,1,\\\"{1,2.555}\\\")\"}"]),
+];
+
+#[tokio::test]
+#[ignore = "needs a PostgreSQL server"]
+async fn what_the_server_would_alter_is_rejected() {
+    let types = "CREATE DOMAIN price AS numeric(5,2); CREATE TYPE item AS (name text, gone int, a price, b price[]);
+                 ALTER TYPE item DROP ATTRIBUTE gone; SET TimeZone = 'Asia/Kolkata'";
+    let mut connection = connect(types).await;
+    for (ty, kept, altered) in ALTERED {
+        connection.execute(&format!("DROP TABLE IF EXISTS t; CREATE TABLE t (v {ty})")).await.unwrap();
+        for value in *altered {
+            connection.execute(&format!("SELECT {}::{ty}", sql::quote_literal(value))).await.unwrap();
+        }
+        let values = [kept, &["NULL"][..], altered].concat();
+        let first_altered = kept.len() as u64 + 2;
+        let error = load(&mut connection, BadRows::Fail, 2, &values).await.unwrap_err();
+        assert!(matches!(error, Error::Inexact { row, column: 0, .. } if row == first_altered), "{ty}: {error}");
+        assert_eq!(rows(&mut connection, "TABLE t").await, [""; 0]);
+
+        let loaded = load(&mut connection, BadRows::Reject, 2, &values).await.unwrap();
+        let held_back = loaded.rejects.iter().filter(|reject| matches!(reject.reason, Reason::Inexact(_)));
+        assert!(held_back.map(|reject| reject.line).eq(first_altered..=values.len() as u64), "{ty}: {loaded:?}");
+        assert_eq!((loaded.counts.accepted, loaded.counts.rejected), (first_altered - 1, altered.len() as u64));
+
+        let as_the_server_prints = rows(&mut connection, "TABLE t").await;
+        load(&mut connection, BadRows::Fail, 2, &as_the_server_prints).await.unwrap();
     }
 }
