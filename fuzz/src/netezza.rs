@@ -2,7 +2,6 @@
 
 use arbitrary::Unstructured;
 use bulkwire_core::{Charset, Column, Cursor, Length, Type};
-use bulkwire_netezza::nzlog::Entry;
 use bulkwire_netezza::protocol::{Field, Greeting, Message, Parser, RecordLayout};
 use bulkwire_netezza::{RejectReader, RowDecoder, Site, UnloadChunker, UnloadPlan};
 use bulkwire_transport::ProtocolError;
@@ -144,11 +143,8 @@ pub fn logs(input: &[u8]) {
         [b"\n", b"1: 1(0) ", b"[2, INT4] ", b"number of ", b"records read:", b"9999999999", b"\xc3", &[b'x'; 149]];
     let nzlog = spell(source.take_rest(), &pieces);
 
-    for line in nzlog.split(|byte| *byte == b'\n') {
-        if let Some(Entry::BadRecord(record)) = Entry::parse(line) {
-            assert_printable(&(record.declaration + &record.diagnostic));
-        }
-    }
     let rejects: Result<Vec<_>, _> = RejectReader::new(&nzbad[..], &nzlog[..], has_line_numbers).collect();
-    assert_rows_of(rejects.expect("no row is too long").iter().map(|reject| &reject.data[..]), &nzbad);
+    let rejects = rejects.expect("no row is too long");
+    rejects.iter().filter_map(|reject| reject.reason.as_deref()).for_each(assert_printable);
+    assert_rows_of(rejects.iter().map(|reject| &reject.data[..]), &nzbad);
 }

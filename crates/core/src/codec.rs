@@ -1,5 +1,7 @@
 //! The two ends of a row's path. Each format is written once, against the batch.
 
+use bytes::Bytes;
+
 use crate::{Batch, Rows};
 
 /// Whole records that are yet to be decoded.
@@ -15,6 +17,27 @@ impl<'a> Cursor<'a> {
     /// Records whose first has the number `line`.
     pub fn new(bytes: &'a [u8], line: u64) -> Cursor<'a> {
         Cursor { bytes, line }
+    }
+}
+
+/// Whole rows of a result, as a server sent them.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct RowChunk {
+    /// The rows: about [`TARGET_BYTES`](Self::TARGET_BYTES) of them, or more if one row is.
+    pub bytes: Bytes,
+    /// The number of the first in its result, counted from 1.
+    pub first_row: u64,
+    /// How many there are.
+    pub rows: u64,
+}
+
+impl RowChunk {
+    /// Enough to be worth handing to another thread.
+    pub const TARGET_BYTES: usize = 256 << 10;
+
+    /// What a decoder reads.
+    pub fn cursor(&self) -> Cursor<'_> {
+        Cursor::new(&self.bytes, self.first_row)
     }
 }
 

@@ -37,7 +37,7 @@ mod value;
 
 pub use batch::{Adjustments, Batch, ColumnValues, Reject, Rows};
 pub use check::{Binding, Checker, Leniency, Rules};
-pub use codec::{Cursor, Decode, DecodeError, Encode};
+pub use codec::{Cursor, Decode, DecodeError, Encode, RowChunk};
 pub use fault::Fault;
 pub use infer::{TypeInference, roomy_length};
 pub use parse::{DateFormat, Spelling};

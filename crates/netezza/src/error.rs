@@ -19,6 +19,9 @@ pub enum Error {
     /// is now rolled back; otherwise it waits for ROLLBACK.
     #[error("an earlier error aborted the transaction, so none of it is committed")]
     Aborted,
+    /// The server stopped the result at the user's limit of this many rows, which it reports only by a notice.
+    #[error("the result may be incomplete: it reached the user's ROWSETLIMIT of {0} rows")]
+    RowsetLimit(u64),
     /// The connection is gone, and the server rolls back what was not committed. After a COMMIT, the outcome is unknown.
     #[error("the connection was lost: {0}")]
     Lost(io::Error),
@@ -41,11 +44,6 @@ impl Error {
             Self::Lost(cause) => cause.get_ref()?.downcast_ref(),
             _ => None,
         }
-    }
-
-    /// Whether the server asked for a password and there was none to give: worth a prompt and a second try.
-    pub fn is_password_missing(&self) -> bool {
-        matches!(self, Self::Connect(ConnectError::PasswordMissing))
     }
 }
 

@@ -1,35 +1,14 @@
 //! A result, streamed as chunks of raw rows.
 
-use bulkwire_core::{Batch, Checker, Column, Cursor, Decode, Limits, Type, Value};
+use bulkwire_core::{Batch, Checker, Column, Decode, Limits, RowChunk, Type, Value};
 use bulkwire_transport::ProtocolError;
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, BytesMut};
 
 use crate::protocol::{CommandTag, Field, Message, RecordLayout, RowFormat, peek_row};
 use crate::session::Session;
 use crate::{Error, RowDecoder, Site};
 
-/// Enough to be worth handing to another thread.
-pub(crate) const CHUNK_BYTES: usize = 256 * 1024;
-
 const MAX_COLLECTED_BYTES: usize = 16 << 20;
-
-/// Whole rows of a result or of an unload, as the server sent them.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct RowChunk {
-    /// The rows: about 256 KB of them.
-    pub bytes: Bytes,
-    /// The number of the first in its result, counted from 1.
-    pub first_row: u64,
-    /// How many there are.
-    pub rows: u64,
-}
-
-impl RowChunk {
-    /// What a decoder reads.
-    pub fn cursor(&self) -> Cursor<'_> {
-        Cursor::new(&self.bytes, self.first_row)
-    }
-}
 
 /// The answer to a statement. It has succeeded only once [`next_chunk`](Self::next_chunk) gives `None`.
 ///
@@ -82,14 +61,9 @@ impl<'a> RowStream<'a> {
         RowDecoder::new(&self.fields, self.layout.as_ref(), self.site)
     }
 
-    /// The statement's tag, such as `INSERT 0 7`, once it is complete.
-    pub fn tag(&self) -> Option<&CommandTag> {
-        self.tag.as_ref()
-    }
-
     /// The next rows, or `None` at the end. An error can come after any number of them. Cancel-safe.
     pub async fn next_chunk(&mut self) -> Result<Option<RowChunk>, Error> {
-        while self.pending.len() < CHUNK_BYTES && !self.is_over {
+        while self.pending.len() < RowChunk::TARGET_BYTES && !self.is_over {
             if self.take_rows()? {
                 continue;
             }
@@ -100,6 +74,9 @@ impl<'a> RowStream<'a> {
         }
         let (first_row, rows) = (self.rows_given + 1, std::mem::take(&mut self.pending_rows));
         self.rows_given += rows;
+        if self.is_over {
+            self.session.check_complete(self.rows_given)?;
+        }
         Ok((rows > 0).then(|| RowChunk { bytes: self.pending.split().freeze(), first_row, rows }))
     }
 
@@ -113,7 +90,7 @@ impl<'a> RowStream<'a> {
     fn take_rows(&mut self) -> Result<bool, Error> {
         let format = self.format().filter(|_| self.session.is_between_messages());
         let (input, mut bytes) = (self.session.wire()?.input(), 0);
-        while self.pending.len() + bytes < CHUNK_BYTES
+        while self.pending.len() + bytes < RowChunk::TARGET_BYTES
             && let Ok(Some(row)) = peek_row(&input[bytes..])
             && Some(row.format) == format
         {

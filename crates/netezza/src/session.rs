@@ -37,6 +37,8 @@ pub(crate) struct Session {
     parser: Parser,
     is_answering: bool,
     failure: Option<Failure>,
+    /// The most rows that the running statement will give, if the server has announced a limit.
+    rowset_limit: Option<u64>,
     /// That of the last statement, or `None` while the session is being set up.
     pub(crate) command_number: Option<i32>,
     pub(crate) transaction: Transaction,
@@ -51,6 +53,7 @@ impl Session {
             parser: Parser::default(),
             is_answering: false,
             failure: None,
+            rowset_limit: None,
             command_number: None,
             transaction: Transaction::default(),
             logs: None,
@@ -82,6 +85,11 @@ impl Session {
         self.failure.take().map(Error::from)
     }
 
+    /// Fails if a result of so many rows may have been cut short. The notice alone does not say that it was.
+    pub(crate) fn check_complete(&self, rows: u64) -> Result<(), Error> {
+        self.rowset_limit.filter(|limit| rows >= *limit).map_or(Ok(()), |limit| Err(Error::RowsetLimit(limit)))
+    }
+
     /// Closes the connection for an error that it cannot go on after. What the server last said is the better reason.
     pub(crate) fn fail(&mut self, error: impl Into<Error>) -> Error {
         self.hang_up();
@@ -101,7 +109,7 @@ impl Session {
         let number = self.command_number.unwrap_or(frontend::SET_UP_COMMAND);
         frontend::query(self.wire()?.output(), number, sql);
         self.transaction.note_statement(sql);
-        self.is_answering = true;
+        (self.is_answering, self.rowset_limit) = (true, None);
         Ok(())
     }
 
@@ -175,7 +183,10 @@ impl Session {
     pub(crate) fn note(&mut self, message: Message) -> Result<Option<Message>, Error> {
         match message {
             Message::Ignored => {}
-            Message::Notice(notice) => tracing::info!(%notice, "notice from Netezza"),
+            Message::Notice(notice) => {
+                tracing::info!(%notice, "notice from Netezza");
+                self.rowset_limit = rowset_limit(&notice).or(self.rowset_limit);
+            }
             Message::LogData(kind, data) => {
                 let kept = self.logs.as_mut().map_or(Ok(()), |logs| logs.append(kind, &data));
                 kept.map_err(|error| self.fail(error))?;
@@ -212,6 +223,11 @@ impl Session {
             wire.close().await;
         }
     }
+}
+
+/// IBM's manual words it as `NOTICE: Rowset limit of 100 applied`.
+fn rowset_limit(notice: &str) -> Option<u64> {
+    notice.split_once("Rowset limit of ")?.1.split(' ').next()?.parse().ok()
 }
 
 fn closed() -> Error {

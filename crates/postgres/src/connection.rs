@@ -5,7 +5,7 @@ use bulkwire_transport::{CancelHandle, Wire};
 
 use crate::copy::Screen;
 use crate::login;
-use crate::protocol::{CommandTag, Message};
+use crate::protocol::Message;
 use crate::session::{Session, State};
 use crate::{Config, ConnectError, CopyIn, CopyPlan, Error};
 
@@ -61,10 +61,6 @@ impl Connection {
     ///
     /// A COMMIT that the server answers by rolling back is [`Error::RolledBack`].
     pub async fn execute(&mut self, sql: &str) -> Result<Option<u64>, Error> {
-        Ok(self.run(sql).await?.and_then(|tag| tag.rows()))
-    }
-
-    pub(crate) async fn run(&mut self, sql: &str) -> Result<Option<CommandTag>, Error> {
         self.session.prepare_for(sql).await?;
         let mut is_first = true;
         self.session.queue(sql, State::Answering)?;
@@ -80,7 +76,7 @@ impl Connection {
             Message::CopyOutResponse => Err(Error::Usage("COPY TO STDOUT has nowhere to write; use SELECT".into())),
             _ => Ok(()),
         };
-        self.session.conclude(visit).await
+        Ok(self.session.conclude(visit).await?.and_then(|tag| tag.rows()))
     }
 
     /// Starts a COPY, and returns once the server is ready for data.

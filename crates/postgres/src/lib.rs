@@ -42,11 +42,12 @@ mod session;
 mod snapshot;
 pub mod sql;
 
+pub use bulkwire_core::RowChunk;
 pub use bulkwire_transport::{CancelHandle, Settings, SettingsError};
 pub use config::{Config, VARIABLES};
 pub use connection::Connection;
 pub use copy::{BadRows, CopyCounts, CopyFormat, CopyIn, CopyPlan, Reason, Reject};
 pub use decode::RowDecoder;
 pub use error::{ConnectError, Error, ServerError};
-pub use query::{RowChunk, RowStream};
+pub use query::RowStream;
 pub use snapshot::Snapshot;

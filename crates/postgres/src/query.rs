@@ -6,44 +6,23 @@
 use std::io;
 
 use bulkwire_core::sql::split_statements;
-use bulkwire_core::{Column, Cursor, Type};
+use bulkwire_core::{Column, RowChunk, Type};
 use bulkwire_transport::ProtocolError;
 use bulkwire_transport::message::{HEADER_BYTES, header, peek_frame};
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::{Buf, BytesMut};
 use postgres_protocol::IsNull;
 use postgres_protocol::message::frontend;
 
-use crate::protocol::{COPY_HEADER, COPY_TRAILER, CommandTag, Message, max_body_bytes};
+use crate::protocol::{COPY_HEADER, COPY_TRAILER, Message, max_body_bytes};
 use crate::session::{Session, State};
 use crate::{Connection, Error, RowDecoder};
-
-/// Enough to be worth handing to another thread.
-const CHUNK_BYTES: usize = 256 << 10;
-
-/// Whole CopyData or DataRow messages, one for each row.
-#[derive(Debug, Clone)]
-pub struct RowChunk {
-    /// The messages: about 256 KB of them, or more if one row is.
-    pub bytes: Bytes,
-    /// The number of the first in its result, counted from 1.
-    pub first_row: u64,
-    /// How many there are.
-    pub rows: u64,
-}
-
-impl RowChunk {
-    /// What a [`RowDecoder`] reads.
-    pub fn cursor(&self) -> Cursor<'_> {
-        Cursor::new(&self.bytes, self.first_row)
-    }
-}
 
 impl Connection {
     /// Runs one statement, and returns once its columns are known. A statement with no result has no columns.
     pub async fn query(&mut self, sql: &str) -> Result<RowStream<'_>, Error> {
         let Some(fields) = self.describe_fields(sql).await? else {
-            let tag = self.run(sql).await?;
-            return Ok(RowStream { tag, ..RowStream::new(&mut self.session, Vec::new(), Phase::Done) });
+            self.execute(sql).await?;
+            return Ok(RowStream::new(&mut self.session, Vec::new(), Phase::Done));
         };
         let columns = self.columns_of(&fields).await?;
         let is_binary = |column: &Column| !matches!(column.ty, Type::Other(_));
@@ -103,12 +82,11 @@ pub struct RowStream<'a> {
     pending_rows: u64,
     pending_bytes: usize,
     rows_given: u64,
-    tag: Option<CommandTag>,
 }
 
 impl<'a> RowStream<'a> {
     fn new(session: &'a mut Session, columns: Vec<Column>, phase: Phase) -> Self {
-        Self { session, columns, phase, pending_rows: 0, pending_bytes: 0, rows_given: 0, tag: None }
+        Self { session, columns, phase, pending_rows: 0, pending_bytes: 0, rows_given: 0 }
     }
 
     /// The result's columns.
@@ -119,11 +97,6 @@ impl<'a> RowStream<'a> {
     /// A decoder for the chunks; clone it for each thread.
     pub fn decoder(&self) -> RowDecoder {
         RowDecoder::new(&self.columns)
-    }
-
-    /// The server's count of the rows that were changed or read, once the statement is complete and if it has one.
-    pub fn row_count(&self) -> Option<u64> {
-        self.tag.as_ref()?.rows()
     }
 
     /// The next rows, or `None` at the end. An error can come after any number of them. Cancel-safe.
@@ -159,7 +132,7 @@ impl<'a> RowStream<'a> {
     /// Steps over whole rows by their headers alone. False if more input is needed before there is anything to do.
     fn scan_rows(&mut self) -> Result<bool, Error> {
         let input = self.session.wire()?.input();
-        while self.pending_bytes < CHUNK_BYTES {
+        while self.pending_bytes < RowChunk::TARGET_BYTES {
             match (peek_frame(&input[self.pending_bytes..], max_body_bytes)?, self.phase) {
                 (Some((tag, body)), Phase::Rows(row_tag)) if tag == row_tag && body != COPY_TRAILER => {
                     self.pending_bytes += HEADER_BYTES + body.len();
@@ -193,7 +166,7 @@ impl<'a> RowStream<'a> {
                 {
                     return Err(ProtocolError::new(format!("it counted {count} rows, and sent {given}")));
                 }
-                (self.tag, self.phase) = (Some(tag), Phase::Done);
+                self.phase = Phase::Done;
             }
             (other, _) => return Err(other.unexpected()),
         }

@@ -39,6 +39,7 @@ mod query;
 mod session;
 pub mod sql;
 
+pub use bulkwire_core::RowChunk;
 pub use bulkwire_transport::{CancelHandle, Settings, SettingsError};
 pub use catalog::Node;
 pub use config::{Autocommit, Config, VARIABLES};
@@ -49,4 +50,4 @@ pub use copy::{
 };
 pub use decode::RowDecoder;
 pub use error::{ConnectError, Error, ServerError};
-pub use query::{RowChunk, RowStream};
+pub use query::RowStream;

@@ -1,36 +1,15 @@
 //! A result, streamed as chunks of raw rows.
 
 use bulkwire_core::print::{self, Style};
-use bulkwire_core::{Batch, Column, Cursor, Decode, Value};
+use bulkwire_core::{Batch, Column, Decode, RowChunk, Value};
 use bulkwire_transport::ProtocolError;
 use bulkwire_transport::message::{HEADER_BYTES, peek_frame};
-use bytes::Bytes;
 
 use crate::protocol::{Field, Message, max_body_bytes};
 use crate::session::{Session, State};
 use crate::{Error, RowDecoder};
 
-/// Enough to be worth handing to another thread.
-const CHUNK_BYTES: usize = 256 << 10;
 const MAX_COLLECTED_BYTES: usize = 16 << 20;
-
-/// Whole DataRow messages, as the server sent them.
-#[derive(Debug, Clone)]
-pub struct RowChunk {
-    /// The messages: about 256 KB of them, or more if one row is.
-    pub bytes: Bytes,
-    /// The number of the first in its result, counted from 1.
-    pub first_row: u64,
-    /// How many there are.
-    pub rows: u64,
-}
-
-impl RowChunk {
-    /// What a [`RowDecoder`] reads.
-    pub fn cursor(&self) -> Cursor<'_> {
-        Cursor::new(&self.bytes, self.first_row)
-    }
-}
 
 /// The answer to a statement. It has succeeded only once [`next_chunk`](Self::next_chunk) gives `None`.
 ///
@@ -114,7 +93,7 @@ impl<'a> RowStream<'a> {
     /// Steps over whole rows by their headers alone. False if more input is needed before there is anything to do.
     fn scan_rows(&mut self) -> Result<bool, Error> {
         let input = self.session.wire()?.input();
-        while self.pending_bytes < CHUNK_BYTES {
+        while self.pending_bytes < RowChunk::TARGET_BYTES {
             match peek_frame(&input[self.pending_bytes..], max_body_bytes) {
                 Ok(Some((b'D', body))) if self.tag.is_none() => {
                     self.pending_bytes += HEADER_BYTES + body.len();

@@ -104,3 +104,14 @@ fn a_table_that_changes_under_several_streams_is_noticed() {
     crate::support::Outcome::of(unload).fails_with("it changed meanwhile");
     assert_eq!(db.scratch.list("."), ["in.csv"]);
 }
+
+#[test]
+fn a_table_at_a_limit_loads_in_one_stream_and_cannot_be_staged() {
+    let many = (0..1600).map(|n| format!("c{n} BYTEINT")).collect::<Vec<_>>().join(", ");
+    for (columns, count) in [(many.as_str(), 1600), ("a VARCHAR(64000), b VARCHAR(1522)", 2)] {
+        let (db, row) = (netezza(), vec!["1"; count].join(",") + "\n");
+        db.create(columns).load(&row, &["--no-header"]).commits([1, 0, 0]);
+        db.load(&row, &["--no-header", "--streams", "2"]).fails_with("staging table").says("--streams 1");
+        assert_eq!((unloaded(&db, &db.url), db.tables()), (row, vec!["bw_t".to_owned()]));
+    }
+}

@@ -170,7 +170,7 @@ fn storage(field: &Field, ty: &Type, stored: &RecordField, site: Site) -> Option
         (6, true, Type::Date) => Storage::Date,
         (8, true, Type::Time { .. }) => Storage::Time,
         (11, true, Type::TimeTz { .. }) => Storage::TimeTz,
-        (9, true, Type::Timestamp { .. }) => Storage::Timestamp,
+        (9, true, Type::Timestamp { .. }) if field.type_oid != ABSTIME_OID => Storage::Timestamp,
         (10, true, Type::Interval { .. }) => Storage::Interval,
         (23, false, Type::Binary { .. }) => Storage::VaryingBytes,
         (7, true, Type::Decimal { .. } | Type::AnyDecimal) => {
@@ -180,12 +180,14 @@ fn storage(field: &Field, ty: &Type, stored: &RecordField, site: Site) -> Option
             return (is_sound && matches!(stored.true_size, 4 | 8 | 16))
                 .then_some((storage, Type::Decimal { precision, scale }));
         }
-        (15 | 16 | 18 | 21 | 25 | 26, is_fixed, &Type::Text { length, padded, .. }) => {
+        // IBM's clients go by the type alone to tell whether a length comes first, so any other pairing is in doubt.
+        (15, true, &Type::Text { length, padded, .. })
+        | (16 | 18 | 21 | 25 | 26, false, &Type::Text { length, padded, .. }) => {
             let charset = if matches!(stored.type_code, 25 | 26) { Charset::Utf8 } else { site.varchar_charset };
             let ty = Type::Text { length, padded, charset };
             let padding = Padding::of(&ty);
             let fixed = Storage::FixedText { bytes: stored.size, padding };
-            return Some((if is_fixed { fixed } else { Storage::VaryingText { padding } }, ty));
+            return Some((if stored.is_fixed { fixed } else { Storage::VaryingText { padding } }, ty));
         }
         _ => return None,
     };

@@ -1,5 +1,6 @@
 //! Loading through a transient external table: the statement and its encoder, the running load, and its rejects.
 
+mod nzlog;
 mod plan;
 mod rejects;
 mod stream;

@@ -2,8 +2,8 @@
 
 use std::io::{self, BufRead, Read};
 
+use super::nzlog::BadRecord;
 use crate::external::{DELIMITER, MAX_ROW_TEXT_BYTES, escapes_next};
-use crate::nzlog::{BadRecord, Entry};
 
 /// A row that the server would not load.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -69,8 +69,8 @@ impl<B: BufRead, L: BufRead> RejectReader<B, L> {
     fn next_record(&mut self) -> io::Result<Option<BadRecord>> {
         let mut line = Vec::new();
         while read_line(&mut self.nzlog, &mut line)? {
-            match Entry::parse(&line) {
-                Some(Entry::BadRecord(record)) if record.number == self.rows_read => return Ok(Some(record)),
+            match BadRecord::parse(&line) {
+                Some(record) if record.number == self.rows_read => return Ok(Some(record)),
                 _ => line.clear(),
             }
         }

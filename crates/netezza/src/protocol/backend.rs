@@ -169,7 +169,8 @@ enum Expected {
     LoadBlockSize,
     /// With this much left of the present block.
     Unload(usize),
-    Log(LogKind, usize),
+    /// Likewise. A log of an unknown kind is dropped.
+    Log(Option<LogKind>, usize),
 }
 
 /// Takes a server's bytes apart, however they are split. Blocks of data are handed on as they arrive, and every other
@@ -200,7 +201,7 @@ impl Parser {
             Expected::Log(kind, left @ 1..) => {
                 let data = input.split_to(left.min(input.len())).freeze();
                 self.expected = Expected::Log(kind, left - data.len());
-                return Ok(Some(Message::LogData(kind, data)));
+                return Ok(Some(kind.map_or(Message::Ignored, |kind| Message::LogData(kind, data))));
             }
             Expected::Unload(0) => self.unload_block(input),
             Expected::Log(kind, 0) => self.log_block(kind, input),
@@ -228,7 +229,9 @@ impl Parser {
             b'X' => return framed(|body| RecordLayout::parse(body).map(Message::RecordLayout)),
             b'C' => return framed(|body| Ok(Message::CommandComplete(CommandTag(text(body))))),
             b'N' => return framed(|body| Ok(Message::Notice(text(body)))),
-            b'P' | b'I' | b'L' | b'A' | b'K' => return framed(|_| Ok(Message::Ignored)),
+            b'P' | b'I' | b'A' | b'K' => return framed(|_| Ok(Message::Ignored)),
+            // nzgo reads no length after this one. If one of zero does follow, it is skipped as padding.
+            b'L' => return Ok((input.len() >= 5).then_some((Message::Ignored, 5))),
             b'E' => (framed(|body| Ok(Message::Error(ServerError::parse(body))))?, Expected::Message),
             b'Z' => (header_only(input, Message::ReadyForQuery), Expected::Message),
             b'x' => (header_only(input, Message::LoadFailed), Expected::Message),
@@ -271,7 +274,7 @@ impl Parser {
         })
     }
 
-    fn log_block(&mut self, kind: LogKind, input: &[u8]) -> Parsed {
+    fn log_block(&mut self, kind: Option<LogKind>, input: &[u8]) -> Parsed {
         let Some(length) = number_at(input, 0) else { return Ok(None) };
         self.expected = if length == 0 { Expected::Message } else { Expected::Log(kind, block_bytes(length)?) };
         Ok(Some((Message::Ignored, 4)))
@@ -325,12 +328,9 @@ fn unload_offer(input: &[u8]) -> Parsed {
 }
 
 /// A directory, a name, then the kind.
-fn log_header(input: &[u8]) -> Result<Option<(LogKind, usize)>, ProtocolError> {
+fn log_header(input: &[u8]) -> Result<Option<(Option<LogKind>, usize)>, ProtocolError> {
     let Some(directory_end) = name_end(input, HEADER_BYTES)? else { return Ok(None) };
     let Some(end) = name_end(input, directory_end + 1)? else { return Ok(None) };
-    match number_at(input, end + 1) {
-        Some(number @ 1..=3) => Ok(Some((LogKind::ALL[number as usize - 1], end + 5))),
-        Some(number) => Err(ProtocolError::new(format!("it sends a log of the unknown kind {number}"))),
-        None => Ok(None),
-    }
+    let kind = |number: i32| LogKind::ALL.into_iter().find(|kind| *kind as i32 + 1 == number);
+    Ok(number_at(input, end + 1).map(|number| (kind(number), end + 5)))
 }

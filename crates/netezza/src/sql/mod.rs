@@ -6,16 +6,11 @@ use std::num::NonZeroUsize;
 
 use bulkwire_core::TableName;
 pub use bulkwire_core::sql::{quote_identifier, quote_identifiers};
-pub(crate) use types::{ABSTIME, INTERVAL, varchar};
-pub use types::{
-    LIMITS, MAX_BYTES, MAX_NATIONAL_CHARS, MAX_PRECISION, fits_a_row, nearest_type, parse_type, share_a_row, type_name,
-    type_of,
-};
+pub(crate) use types::{ABSTIME, INTERVAL, MAX_PRECISION, fits_a_row, varchar};
+pub use types::{LIMITS, nearest_type, parse_type, share_a_row, type_name, type_of};
 
-/// The longest name of a table, column or schema.
-pub const MAX_IDENTIFIER_BYTES: usize = 128;
 /// The most columns in a table.
-pub const MAX_COLUMNS: usize = 1600;
+pub(crate) const MAX_COLUMNS: usize = 1600;
 
 /// What a server turns names into that are not in quotes. It is chosen when the system is set up.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

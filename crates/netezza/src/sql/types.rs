@@ -6,11 +6,11 @@ use bulkwire_core::{Charset, IntervalUnit, Length, Limits, Type, TypeName};
 use crate::Site;
 
 /// The longest CHAR, VARCHAR or VARBINARY.
-pub const MAX_BYTES: u32 = 64_000;
+const MAX_BYTES: u32 = 64_000;
 /// The longest NCHAR or NVARCHAR.
-pub const MAX_NATIONAL_CHARS: u32 = 16_000;
+const MAX_NATIONAL_CHARS: u32 = 16_000;
 /// The most digits in a NUMERIC.
-pub const MAX_PRECISION: u16 = 38;
+pub(crate) const MAX_PRECISION: u16 = 38;
 
 const MAX_ROW_BYTES: u64 = 65_535;
 /// The server's hidden columns and its own header, with some to spare.
@@ -103,7 +103,7 @@ fn stored_bytes(ty: &Type) -> u64 {
 }
 
 /// Whether columns of these types of Netezza's are sure to fit the 65,535 bytes of a row.
-pub fn fits_a_row<'a>(types: impl IntoIterator<Item = &'a Type>) -> bool {
+pub(crate) fn fits_a_row<'a>(types: impl IntoIterator<Item = &'a Type>) -> bool {
     ROW_HEADER_BYTES + types.into_iter().map(stored_bytes).sum::<u64>() <= MAX_ROW_BYTES
 }
 

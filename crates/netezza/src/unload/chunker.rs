@@ -5,7 +5,6 @@ use bytes::BytesMut;
 
 use crate::RowChunk;
 use crate::external::{DIALECT, MAX_ROW_TEXT_BYTES, escapes_next};
-use crate::query::CHUNK_BYTES;
 
 /// Gathers an unload's data into numbered chunks of whole rows, in bounded memory. It does no I/O.
 #[derive(Debug, Default)]
@@ -18,7 +17,7 @@ impl UnloadChunker {
     /// Takes the next data, and returns a chunk once there is enough for one.
     pub fn push(&mut self, data: &[u8]) -> Result<Option<RowChunk>, ProtocolError> {
         self.pending.extend_from_slice(data);
-        let chunk = if self.pending.len() >= CHUNK_BYTES { self.cut() } else { None };
+        let chunk = if self.pending.len() >= RowChunk::TARGET_BYTES { self.cut() } else { None };
         if self.pending.len() > MAX_ROW_TEXT_BYTES {
             return Err(ProtocolError::new("it unloads a row longer than any that a table holds"));
         }

@@ -46,13 +46,13 @@ impl UnloadPlan {
     }
 
     /// Whether every value is sure to arrive as it is stored. Floats are not: IBM's manual gives them 6 and 15 digits,
-    /// too few to tell all of them apart. Nor is it known how the catalog's ABSTIME is written.
-    /// [`query`](crate::Connection::query) reads both as they are stored.
+    /// too few to tell all of them apart. Nor is it known how a time's zone is written (IBM's Python client leaves out
+    /// one of zero), or the catalog's ABSTIME, NAME and TEXT. [`query`](crate::Connection::query) reads them all as they
+    /// are stored.
     pub fn is_exact(&self) -> bool {
-        !self
-            .columns
-            .iter()
-            .any(|column| matches!(column.ty, Type::Float32 | Type::Float64) || column.ty == sql::ABSTIME)
+        let is_in_doubt =
+            |ty: &Type| matches!(*ty, Type::Float32 | Type::Float64 | Type::TimeTz { .. } | sql::ABSTIME | Type::TEXT);
+        !self.columns.iter().any(|column| is_in_doubt(&column.ty))
     }
 
     /// A decoder for the chunks. Take one for each thread.

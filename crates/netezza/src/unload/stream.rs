@@ -95,6 +95,7 @@ impl<'a> Unload<'a> {
         if counted != received {
             return Err(ProtocolError::new(format!("it unloaded {received} rows, but counts {counted}")).into());
         }
+        self.session.check_complete(counted)?;
         if self.owns_transaction {
             self.session.start("COMMIT").await?;
             self.session.finish().await?;

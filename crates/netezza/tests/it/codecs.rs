@@ -67,6 +67,15 @@ fn mixed_result() -> Vec<u8> {
 const MIXED_RECORD: &[u8] = b"\0\0\0\0\xfe\xffa\0\0\0\x04\0\xa4\xbd\x05\0\xe2\x82\xac\0\x04\0\xc3\xa9";
 
 #[test]
+fn a_layout_that_ibms_clients_would_read_otherwise_is_refused() {
+    let cases = [(2522, 18, [25, 2, 8, 4, 0, 8]), (1042, 18, [15, 2, 4, 0, 0, 0]), (702, -1, [9, 4, 4, 4, 0, 4])];
+    for (oid, modifier, field) in cases {
+        let messages = [description(&[("C", oid, modifier)]), layout(12, &[field])].concat();
+        assert!(decoder(&messages, Site::default()).unwrap_err().to_string().contains("column \"C\""), "{field:?}");
+    }
+}
+
+#[test]
 fn binary_rows_mix_charsets_and_keep_null_apart_from_empty() {
     let nulls = b"\0\0\x17\0\0\0\0\0\0\0\x02\0\x02\0\x02\0";
     assert_eq!(

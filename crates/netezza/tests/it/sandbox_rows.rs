@@ -76,7 +76,7 @@ async fn every_type_comes_back_as_it_went_alone_in_its_row() {
             assert_eq!(sorted(select(&mut connection, "SELECT * FROM t").await), sent, "{ty}");
             let columns = connection.describe_query("SELECT * FROM t").await.unwrap();
             let plan = unload_plan(&columns);
-            assert_eq!(plan.is_exact(), !matches!(*ty, "REAL" | "DOUBLE PRECISION"));
+            assert_eq!(plan.is_exact(), !matches!(*ty, "REAL" | "DOUBLE PRECISION" | "TIMETZ"), "{ty}");
             if plan.is_exact() {
                 let chunks = unload(&mut connection, &plan).await.unwrap();
                 assert_eq!(sorted(decode(plan.decoder(), &columns, &chunks)), sent, "{ty}");

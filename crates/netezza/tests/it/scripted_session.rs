@@ -88,7 +88,7 @@ async fn a_login_that_fails_says_why() {
         });
         let error = connect("u", mock.port, "").await.unwrap_err();
         assert!(matches!(error, Error::Connect(_)) && error.to_string().contains(reason), "{error}");
-        assert_eq!(error.is_password_missing(), reason == "NZ_PASSWORD");
+        assert_eq!(matches!(error, Error::Connect(ConnectError::PasswordMissing)), reason == "NZ_PASSWORD");
         mock.finish();
     }
 }
@@ -214,5 +214,39 @@ async fn a_large_result_comes_in_numbered_chunks() {
     assert_eq!(chunks.len(), 3);
     let found = crate::decode(result.decoder().unwrap(), result.columns(), &chunks);
     assert!(found.into_iter().eq((0..30_000).map(|number| vec![Some(number.to_string())])));
+    mock.finish();
+}
+
+#[tokio::test]
+async fn a_result_that_reaches_the_users_rowset_limit_is_an_error() {
+    let notice = frame(b'N', b"NOTICE:  Rowset limit of 2 applied\n\0");
+    let result =
+        |rows| [description(&[("A", 23, -1)]), text_row(&[Some("1")]).repeat(rows), complete("SELECT")].concat();
+    let (mock, mut connection) = Mock::connected(move |peer| {
+        peer.answer("SELECT", &[notice.clone(), result(1)].concat());
+        peer.answer("SELECT", &[notice.clone(), result(2)].concat());
+        peer.answer("SELECT", &result(2));
+        peer.accept_unload();
+        peer.send(&[block(b"1\n2\n"), int(3), notice, complete("INSERT 0 2")].concat());
+    })
+    .await;
+    let mut count = async || connection.query("SELECT").await?.collect_text().await.map(|rows| rows.len());
+    assert!(matches!([count().await, count().await, count().await], [Ok(1), Err(Error::RowsetLimit(2)), Ok(2)]));
+    let unloaded = crate::unload(&mut connection, &crate::unload_plan(&crate::columns(&["INT"]))).await;
+    assert!(matches!(unloaded, Err(Error::RowsetLimit(2))), "{unloaded:?}");
+    mock.finish();
+}
+
+#[tokio::test]
+async fn what_ibms_clients_pass_over_is_passed_over() {
+    let (mock, mut connection) = Mock::connected(|peer| {
+        for extra in [header(b'L', 0), header(b'L', 0)[..5].to_vec(), log("/tmp", 4, &[b"new"])] {
+            peer.answer("DELETE", &[extra, complete("DELETE 3")].concat());
+        }
+    })
+    .await;
+    for _ in 0..3 {
+        assert_eq!(connection.execute("DELETE FROM t").await.unwrap(), Some(3));
+    }
     mock.finish();
 }

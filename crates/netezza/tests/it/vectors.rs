@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use bulkwire_core::Type;
-use bulkwire_netezza::nzlog::{BadRecord, Entry};
 use bulkwire_netezza::protocol::frontend;
 use bulkwire_netezza::{RejectReader, ServerError, Site};
 use bytes::BytesMut;
@@ -180,34 +179,15 @@ fn unloaded_tables_decode() {
 
 #[test]
 #[ignore = "reads outside test data"]
-fn logs_give_their_counts_and_reasons() {
+fn logs_give_their_reasons() {
     let diagnostic = "expected field delimiter or end of record, \"2\"[t]";
-    let record = BadRecord {
-        number: 1,
-        row: 10,
-        offset: 1,
-        field: Some(1),
-        declaration: "INT4".into(),
-        diagnostic: diagnostic.into(),
-    };
-    let counts = |read, bytes, bad, loaded| {
-        vec![Entry::RecordsRead(read), Entry::BytesRead(bytes), Entry::BadRecords(bad), Entry::RecordsLoaded(loaded)]
-    };
-    let cases = [
-        ("clean", vec![Entry::Started], counts(4, 91, 0, 4)),
-        ("one_bad_row", vec![Entry::Started, Entry::BadRecord(record.clone())], counts(25, 607, 1, 24)),
-        ("maxerrors_reached", vec![Entry::Started, Entry::Started, Entry::BadRecord(record)], counts(10, 226, 1, 0)),
-    ];
-    for (name, start, counts) in cases {
-        let log = read(&format!("logs/{name}.nzlog"));
-        let entries: Vec<_> = log.split(|byte| *byte == b'\n').filter_map(Entry::parse).collect();
-        assert_eq!(entries, [start, counts].concat());
+    let (nzbad, input) = (read("logs/one_bad_row.nzbad"), read("logs/nation_first10.del"));
+    for (name, reason) in [("clean", None), ("one_bad_row", Some(diagnostic)), ("maxerrors_reached", Some(diagnostic))]
+    {
+        let nzlog = read(&format!("logs/{name}.nzlog"));
+        let rejects: Vec<_> = RejectReader::new(&nzbad[..], &nzlog[..], false).map(Result::unwrap).collect();
+        let [reject] = &rejects[..] else { panic!("{rejects:?}") };
+        assert_eq!(reject.data, input.split(|byte| *byte == b'\n').nth(9).unwrap());
+        assert_eq!((reject.column, reject.reason.as_deref()), (reason.map(|_| 0), reason));
     }
-
-    let (nzbad, nzlog) = (read("logs/one_bad_row.nzbad"), read("logs/one_bad_row.nzlog"));
-    let rejects: Vec<_> = RejectReader::new(&nzbad[..], &nzlog[..], false).map(Result::unwrap).collect();
-    let input = read("logs/nation_first10.del");
-    assert_eq!((rejects.len(), input.len()), (1, 226));
-    assert_eq!(rejects[0].data, input.split(|byte| *byte == b'\n').nth(9).unwrap());
-    assert_eq!((rejects[0].column, rejects[0].reason.as_deref()), (Some(0), Some(diagnostic)));
 }

@@ -26,7 +26,8 @@ async fn any_statement_can_be_run_and_read() {
     for (sql, expected) in cases {
         assert_eq!(rows(&mut connection, sql).await, expected, "{sql}");
     }
-    assert_eq!(connection.query("DELETE FROM t").await.unwrap().row_count(), Some(2));
+    assert_eq!(connection.query("DELETE FROM t").await.unwrap().columns(), []);
+    assert_eq!(connection.execute("TABLE t").await.unwrap(), Some(0));
 }
 
 #[tokio::test]

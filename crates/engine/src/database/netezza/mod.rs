@@ -98,6 +98,26 @@ impl Driver for Netezza {
     }
 }
 
+/// What to do about a refusal that is due to one of Netezza's own limits.
+fn hint_for(sql: &str, error: &Error, is_in_transaction: bool) -> Option<&'static str> {
+    let (verb, said) = (sql.split_whitespace().next()?.to_ascii_uppercase(), error.to_string().to_ascii_lowercase());
+    let is_too_wide = said.contains("record size") || said.contains("1600");
+    Some(match verb.as_str() {
+        _ if error.kind() != ErrorKind::Refused => return None,
+        "TRUNCATE" if is_in_transaction => {
+            "releases before 7.2 may refuse TRUNCATE in a transaction; DELETE, which --mode replace uses, works"
+        }
+        "UPDATE" if said.contains("distribution") => {
+            "an upsert cannot change the columns that a table is distributed on, so they must be in its key"
+        }
+        "CREATE" if is_too_wide => {
+            "a row holds 65,535 bytes and 1,600 columns, and a staging table takes one column more than its target; \
+             --mode append and replace need none with --streams 1"
+        }
+        _ => return None,
+    })
+}
+
 struct NetezzaSession {
     connection: Connection,
     /// As the URL names it.
@@ -115,14 +135,12 @@ impl Session for NetezzaSession {
     }
 
     async fn execute(&mut self, sql: &str) -> Result<u64> {
-        let is_truncate = sql.get(..8).is_some_and(|verb| verb.eq_ignore_ascii_case("TRUNCATE"));
-        let may_be_too_old = is_truncate && self.connection.is_in_transaction();
-        match self.connection.execute(sql).await.map_err(Error::from) {
-            Err(error) if may_be_too_old && error.kind() == ErrorKind::Refused => Err(error.with_hint(
-                "releases before 7.2 may refuse TRUNCATE in a transaction; DELETE, which --mode replace uses, works",
-            )),
-            rows => Ok(rows?.unwrap_or(0)),
-        }
+        let is_in_transaction = self.connection.is_in_transaction();
+        let explain = |error: Error| match hint_for(sql, &error, is_in_transaction) {
+            Some(hint) => error.with_hint(hint),
+            None => error,
+        };
+        Ok(self.connection.execute(sql).await.map_err(|error| explain(error.into()))?.unwrap_or(0))
     }
 
     async fn describe_table(&mut self, name: &TableName) -> Result<Option<Table>> {
@@ -181,6 +199,15 @@ mod tests {
     use bulkwire_core::sql::split_statements;
 
     use super::*;
+
+    #[test]
+    fn a_refusal_for_one_of_the_servers_limits_gets_a_hint() {
+        let hint = |sql, said| hint_for(sql, &Error::new(ErrorKind::Refused, said), true).unwrap_or("none");
+        assert!(hint("CREATE TABLE s (a INT)", "65536 : Record size limit exceeded").contains("--streams 1"));
+        assert!(hint("UPDATE t SET a = 1", "Attempt to UPDATE a distribution column").contains("key"));
+        assert!(hint("truncate t", "no").contains("--mode replace"));
+        assert_eq!(hint("CREATE TABLE s (a INT)", "permission denied"), "none");
+    }
 
     #[test]
     fn only_what_the_server_refuses_in_a_transaction_is_kept_out_of_one() {
