@@ -42,6 +42,9 @@ pub struct Description {
     /// Their columns.
     #[serde(with = "columns")]
     pub columns: Vec<Column>,
+    /// Whether the columns are text only because no one has looked at what they hold.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub untyped: bool,
     /// SQL with which a database takes them in.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub statements: Vec<String>,

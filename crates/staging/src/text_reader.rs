@@ -4,7 +4,7 @@ use std::io::{ErrorKind, Read};
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
-use bulkwire_core::csv::Dialect;
+use bulkwire_core::csv::{Cut, Dialect};
 
 use crate::error::at;
 use crate::pump::Pump;
@@ -119,6 +119,16 @@ impl TextReader {
         target_bytes: usize,
         chunk: &mut Vec<u8>,
     ) -> Result<Option<u64>, Error> {
+        self.next_chunk_by(|text| dialect.cut(text), target_bytes, chunk)
+    }
+
+    /// The same for records of any other form, whose ends `cut` finds.
+    pub fn next_chunk_by(
+        &mut self,
+        cut: impl Fn(&[u8]) -> Cut,
+        target_bytes: usize,
+        chunk: &mut Vec<u8>,
+    ) -> Result<Option<u64>, Error> {
         let (first_line, mut wanted) = (self.line, target_bytes.max(1));
         loop {
             self.fill(wanted)?;
@@ -130,7 +140,7 @@ impl TextReader {
                 self.lines_to_drop.saturating_add(1)
             };
             let (kept, lines) = without_last_lines(text, held_back);
-            let cut = dialect.cut(&text[..kept.min(wanted)]);
+            let cut = cut(&text[..kept.min(wanted)]);
             if is_last {
                 self.line += cut.lines + u64::from(cut.bytes < kept);
                 self.lines_dropped += lines;

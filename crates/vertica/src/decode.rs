@@ -12,7 +12,7 @@ use crate::protocol::{Field, Format, max_body_bytes};
 use crate::sql::MAX_PRECISION;
 
 /// The Julian day number of 2000-01-01.
-const JULIAN_2000: i64 = 2_451_545;
+pub(crate) const JULIAN_2000: i64 = 2_451_545;
 
 /// A server may send a word more than the precision needs. Printing takes quadratic time, so there is a limit.
 const MAX_NUMERIC_BYTES: usize = 8 * (numeric::word_count(MAX_PRECISION) + 1);
@@ -103,7 +103,7 @@ impl From<ProtocolError> for RowFault {
 
 /// Each arm pushes for itself, so that the batch's own dispatch on the value folds away.
 #[inline(always)]
-fn push_value(batch: &mut Batch, column: usize, ty: &Type, bytes: &[u8], wide: &mut Wide) -> Option<()> {
+pub(crate) fn push_value(batch: &mut Batch, column: usize, ty: &Type, bytes: &[u8], wide: &mut Wide) -> Option<()> {
     let integer = || bytes.try_into().ok().map(i64::from_be_bytes);
     let instant = || integer().filter(|&micros| micros >= NEGATIVE_INFINITY);
     match *ty {

@@ -45,7 +45,7 @@ pub use catalog::Node;
 pub use config::{Autocommit, Config, VARIABLES};
 pub use connection::Connection;
 pub use copy::{
-    Attributes, CopyCounts, CopyIn, CopyMethod, CopyOptions, CopyPlan, PlanError, Reject, RejectReader,
+    Attributes, CopyCounts, CopyIn, CopyMethod, CopyOptions, CopyPlan, NativeDecoder, PlanError, Reject, RejectReader,
     WireCompression, WireDialect, WireFormat,
 };
 pub use decode::RowDecoder;

@@ -112,6 +112,54 @@ fn native_gzip_is_one_member_with_inferred_types() {
     assert_eq!(manifest(&scratch)["columns"][0]["type"], "BIGINT");
 }
 
+#[test]
+fn every_type_is_read_back_from_each_load_ready_format() {
+    let common = "b BOOLEAN, i BIGINT, f FLOAT, n NUMERIC(38,2), s VARCHAR(9), d DATE, t TIME, z TIMETZ, ts TIMESTAMP";
+    let values = "true,-7,1e-300,-1.5,\"é|\\'\r\n\",0001-02-03,01:02:03.5,23:00:00-05:30,1969-12-31 23:59:59.999999";
+    let more = ", w NUMERIC(70,1), x VARBINARY(4), tz TIMESTAMPTZ, p INTERVAL, ym INTERVAL YEAR TO MONTH, u UUID";
+    let more_values =
+        ",-1e60,\\x005c0aff,2020-01-01 00:00:00+02,-P1DT2H3M4.5S,-P1Y10M,123e4567-e89b-12d3-a456-426614174000";
+    for (format, dialect, more, more_values) in [
+        ("netezza", "netezza", "", ""),
+        ("vertica", "vertica", more, more_values),
+        ("vertica-native", "vertica", more, more_values),
+    ] {
+        let (scratch, columns) = (Scratch::new(), format!("{common}{more}"));
+        scratch.write("t.sql", format!("CREATE TABLE t ({columns})"));
+        let nulls = ",".repeat(columns.matches(", ").count());
+        scratch.write("in.csv", format!("{values}{more_values}\n{nulls}\n").repeat(50));
+        let stage = ["stage", "in.csv", "--no-header", "--empty-rows", "load", "--ddl", "t.sql", "--dialect", dialect];
+        let direct = scratch.run(&[&stage[..], &["--to", "-"]].concat()).succeeds().stdout;
+        scratch
+            .run(&[&stage[..], &["--to", "out/", "--to-format", format, "--max-file-size", "2KB"]].concat())
+            .succeeds();
+        let read_back = scratch.run(&["stage", "out/", "--to", "-", "--buffer-size", "1KB"]).succeeds().stdout;
+        assert_eq!(read_back, direct, "{format}");
+    }
+}
+
+#[test]
+fn a_native_row_is_rejected_by_its_number_and_written_as_csv() {
+    let (scratch, stage) = (with_orders(), ["stage", "--ddl", "t.sql", "--max-rejects", "1", "--rejects", "r.csv"]);
+    scratch.run(&[&stage[..], &["in.csv", "--to", "out/", "--to-format", "vertica-native"]].concat()).succeeds();
+    scratch.write("t.sql", DDL.replace("(6,2)", "(6,2) NOT NULL"));
+    scratch.run(&[&stage[..3], &["out/", "--to", "o.csv"]].concat()).fails_with(".bin, row 2");
+    scratch.run(&[&stage[..], &["out/", "--to", "o.csv", "--json"]].concat()).commits([1, 1, 0]);
+    assert_eq!(scratch.read("r.csv"), "id,price,s,ok\n2,,\"\",\n");
+}
+
+#[test]
+fn only_text_that_was_passed_through_has_its_types_inferred_later() {
+    let (scratch, rows) = (Scratch::new(), "a\n1.5\n2.25\n");
+    scratch.write("t.sql", "CREATE TABLE t (a TEXT)");
+    for (options, expected) in [(&[][..], "a\n1.50\n2.25\n"), (&["--ddl", "t.sql"], rows)] {
+        scratch.run_with_input(&[&["stage", "-", "--to", "text/", "--overwrite"], options].concat(), rows).succeeds();
+        assert_eq!(scratch.run(&["stage", "text/", "--to", "-"]).succeeds().stdout, rows);
+        scratch.run(&["stage", "text/", "--to", "out/", "--to-format", "vertica-native", "--overwrite"]).succeeds();
+        assert_eq!(scratch.run(&["stage", "out/", "--to", "-"]).succeeds().stdout, expected);
+    }
+}
+
 fn a_table_comes_back_whole_from_its_folder(db: &Db) {
     db.create("id INT, price NUMERIC(6,2), s STRING(20)");
     db.load("id,price,s\n1,9.5,007\n2,,\"\"\n,,\n", &["--empty-rows", "load"]).commits([3, 0, 0]);

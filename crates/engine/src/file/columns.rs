@@ -20,7 +20,17 @@ pub(super) async fn bind(
     present: Option<Vec<Column>>,
     threads: NonZeroUsize,
 ) -> Result<Format> {
-    let plan = |columns| Format::plan(target, columns, threads);
+    let is_source_untyped = match rows {
+        Rows::Files(files) => !files.has_types(),
+        Rows::Named(files) => files.is_untyped(),
+        Rows::Database(_) => false,
+    };
+    let untyped = is_source_untyped && !target.format.is_typed() && target.definition.is_none() && present.is_none();
+    let plan = |columns| {
+        let mut format = Format::plan(target, columns, threads)?;
+        format.description.untyped = untyped;
+        Ok(format)
+    };
     let columns = match (&target.definition, present, &mut *rows) {
         (Some(definition), ..) => defined(definition, target)?,
         (None, _, Rows::Database(database)) => {
@@ -38,10 +48,10 @@ pub(super) async fn bind(
             return Ok(format);
         }
         (None, Some(present), _) => present,
-        (None, None, Rows::Files(files)) if !target.format.is_typed() && !files.has_types() => {
+        (None, None, Rows::Files(files)) if untyped => {
             return plan(files.bind_as_text().await?);
         }
-        (None, None, Rows::Named(files)) if !target.format.is_typed() && files.is_untyped() => {
+        (None, None, Rows::Named(files)) if untyped => {
             files.columns().await?.into_iter().map(|column| Column::new(column.name, Type::TEXT)).collect()
         }
         (None, None, Rows::Named(files)) if !target.format.is_load_ready() => files.columns().await?,

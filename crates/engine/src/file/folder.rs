@@ -282,7 +282,8 @@ impl Outlet for Folder {
             self.withdraw_success()?;
             self.held_back.drain(..).try_for_each(SealedFile::publish)?;
             let files = [self.extended().map_or(&[][..], |manifest| &manifest.files), &self.files].concat();
-            let manifest = Manifest { version: VERSION, description: self.format()?.description.clone(), files };
+            let description = self.extended().map_or(&self.format()?.description, |old| &old.description).clone();
+            let manifest = Manifest { version: VERSION, description, files };
             self.ending.outcome = Outcome::InDoubt;
             self.place.join(MANIFEST)?.put(manifest.to_json().as_bytes())?;
         }

@@ -153,6 +153,7 @@ impl Format {
                 compression: target.compression,
                 dialect: None,
                 columns,
+                untyped: false,
                 statements: Vec::new(),
             },
             limits: Limits::NONE,

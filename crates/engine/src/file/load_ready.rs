@@ -93,7 +93,7 @@ pub(crate) fn describe_load(target: &TableTarget, columns: &[Column], statement:
         Product::Postgres => (product.scheme(), None),
     };
     let (columns, statements) = (columns.to_vec(), vec![statement.to_owned()]);
-    Description { format: format.into(), compression: None, dialect, columns, statements }
+    Description { format: format.into(), compression: None, dialect, columns, untyped: false, statements }
 }
 
 fn for_database(mut format: Format, limits: Limits, statement: String) -> Format {

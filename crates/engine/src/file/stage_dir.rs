@@ -16,7 +16,6 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::mpsc;
 
 use super::claim::{is_run, new_run};
-use crate::Error;
 use crate::attempt::{Outcome, State};
 use crate::books::{Books, Tally};
 use crate::control::{blocking, lock};
@@ -25,6 +24,7 @@ use crate::error::Result;
 use crate::rejects::Rejected;
 use crate::source::Parts;
 use crate::transfer::{Flow, Packed, start_stream};
+use crate::{Error, Product};
 
 const FOLDER_PREFIX: &str = "bulkwire-";
 /// It is locked for as long as its job lives. A folder that has it is not meant to stay.
@@ -253,7 +253,7 @@ impl Replay<'_> {
 pub(crate) fn clear_staged(dir: &StageDir, is_source_spent: bool, state: &mut State) {
     let Some(staged) = state.staged.take() else { return };
     let is_unloaded = matches!(state.outcome, Outcome::NotCommitted | Outcome::InDoubt);
-    let is_only_copy = is_unloaded && is_source_spent && staged.plan.description.dialect.is_some();
+    let is_only_copy = is_unloaded && is_source_spent && staged.plan.description.format != Product::Postgres.scheme();
     if (dir.keep || is_only_copy) && staged.workplace.keep().is_ok() {
         let path = &staged.workplace.path;
         state

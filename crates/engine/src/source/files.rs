@@ -54,7 +54,7 @@ impl<'a> FileRows<'a> {
 
     /// Whether the files say what their columns' types are.
     pub(crate) fn has_types(&self) -> bool {
-        listed::columns(&self.inputs.list).is_some()
+        listed::typed_columns(&self.inputs.list).is_some()
     }
 
     /// Takes the first file's columns as they come, as text. It reads nothing twice.
@@ -65,7 +65,7 @@ impl<'a> FileRows<'a> {
     }
 
     pub(super) async fn shape(&mut self) -> Result<Shape> {
-        if let Some(columns) = listed::columns(&self.inputs.list).filter(|columns| listed::are_typed(columns)) {
+        if let Some(columns) = listed::typed_columns(&self.inputs.list) {
             return Ok(Shape { columns, key: Vec::new(), doubts: Vec::new() });
         }
         self.control.step("finding column types");
@@ -219,7 +219,8 @@ impl FileChunks {
         reader.skip_to(head.first_row.offset, head.first_row.line);
         self.skipped += head.skipped;
         (self.last_reading, self.last_description) = (Some(reading.clone()), description);
-        let part = Part { name: input.name().into(), input: Some(input), ordinal_base: self.ordinal_base, reading };
+        let (name, input) = (input.name().into(), reading.is_file.then_some(input));
+        let part = Part { name, input, ordinal_base: self.ordinal_base, reading };
         self.open = Some((reader, self.parts.add(part)));
         Ok(())
     }
@@ -234,7 +235,7 @@ impl FileChunks {
         let columns: Vec<_> = head.pairs.iter().map(|(column, _)| self.table.columns[*column].clone()).collect();
         if let Some(last) = &self.last_reading {
             let syntax = (head.dialect, head.trailing_fields, is_transcoded);
-            let is_alike = last.top == top && self.last_description.as_deref() == listing;
+            let is_alike = self.last_description.as_deref() == listing && (listing.is_some() || last.top == top);
             if is_alike && (last.dialect, last.trailing_fields, last.is_transcoded) == syntax {
                 return Ok(last.clone());
             }
@@ -274,7 +275,7 @@ impl FileChunks {
         listing.into_iter().for_each(|listing| listed::settle(listing, &mut layout));
 
         let dialect = head.dialect;
-        Ok(Arc::new(Reading {
+        let reading = Reading {
             is_file: true,
             format: Some(SourceFormat::Delimited),
             decoders: Arc::new(move || Box::new(CsvDecoder::new(dialect, layout.clone()))),
@@ -287,7 +288,8 @@ impl FileChunks {
             is_transcoded,
             trailing_fields: head.trailing_fields,
             reject_dialect: text_dialect(dialect.delimiter, dialect.quote, dialect.escape, null),
-        }))
+        };
+        Ok(Arc::new(listed::unless_native(reading, listing)))
     }
 }
 
@@ -295,7 +297,10 @@ impl Chunks for FileChunks {
     fn next(&mut self, target_bytes: usize, bytes: &mut Vec<u8>) -> Result<Option<Chunk>> {
         while let Some((reader, part)) = &mut self.open {
             let (part, offset) = (part.clone(), reader.offset());
-            let line = reader.next_chunk(&part.reading.dialect, target_bytes, bytes)?;
+            let line = match self.last_description.as_deref().and_then(listed::native_decoder) {
+                Some(native) => reader.next_chunk_by(|rows| native.cut(rows), target_bytes, bytes)?,
+                None => reader.next_chunk(&part.reading.dialect, target_bytes, bytes)?,
+            };
             if line.is_none() {
                 self.skipped += reader.lines_dropped();
                 self.ordinal_base += reader.line() - 1;

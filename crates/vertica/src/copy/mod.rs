@@ -2,12 +2,14 @@
 
 mod attributes;
 mod native;
+mod native_decoder;
 mod options;
 mod plan;
 mod rejects;
 mod stream;
 
 pub use attributes::Attributes;
+pub use native_decoder::NativeDecoder;
 pub use options::{CopyMethod, CopyOptions, PlanError, WireCompression, WireDialect, WireFormat};
 pub use plan::CopyPlan;
 pub(crate) use rejects::parse_rejection;
