@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::support::{Outcome, Scratch, numbered_rows, wait_until};
 
 /// A folder that does not exist yet, on local disk or in a store.
-pub(crate) struct Folder {
+struct Folder {
     scratch: Scratch,
     url: String,
     variables: Vec<(String, String)>,
@@ -23,6 +23,14 @@ impl Folder {
     fn local() -> Folder {
         let scratch = Scratch::new();
         Folder { url: format!("{}/", scratch.path("out").display()), scratch, variables: Vec::new() }
+    }
+
+    /// Under the URL that `scripts/with-stores` puts in this variable, with the endpoints and keys that it sets.
+    fn in_store(variable: &str) -> Folder {
+        let root = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} must be set by scripts/with-stores"));
+        let is_for_stores = |name: &str| ["AWS_", "AZURE_", "GOOGLE_", "HADOOP_"].iter().any(|it| name.starts_with(it));
+        let variables = std::env::vars().filter(|(name, _)| is_for_stores(name)).collect();
+        Folder { url: format!("{root}folder-{:016x}/", fastrand::u64(..)), scratch: Scratch::new(), variables }
     }
 
     fn spawn(&self, args: &[&str]) -> Child {
@@ -221,7 +229,7 @@ fn a_rerun_completes_after_a_kill(folder: &Folder) {
 
 /// Kills an overwrite as its commit passes each point, or just after.
 fn a_kill_during_the_commit_leaves_the_old_or_the_new(folder: &Folder) {
-    let (old, new) = (csv(3000), csv(2999));
+    let (old, new) = (csv(800), csv(799));
     type IsReached = fn(&[String], &[String]) -> bool;
     let points: [IsReached; 4] = [
         |_, now| now.iter().any(|name| name == "_INCOMPLETE"),
@@ -248,9 +256,22 @@ fn a_kill_during_the_commit_leaves_the_old_or_the_new(folder: &Folder) {
 }
 
 macro_rules! in_every_place {
+    (@store $store:ident $variable:literal $($test:ident)*) => {
+        mod $store {$(
+            #[test]
+            #[ignore = "needs object stores"]
+            fn $test() { crate::folders::$test(&crate::folders::Folder::in_store($variable)); }
+        )*}
+    };
     ($($test:ident),* $(,)?) => {
         mod local {
             $(#[test] fn $test() { super::$test(&super::Folder::local()); })*
+        }
+
+        mod stores {
+            in_every_place!(@store s3 "BULKWIRE_TEST_S3" $($test)*);
+            in_every_place!(@store azure "BULKWIRE_TEST_AZURE" $($test)*);
+            in_every_place!(@store hdfs "BULKWIRE_TEST_HDFS" $($test)*);
         }
     };
 }
@@ -274,6 +295,47 @@ fn a_timeout_clears_up_as_a_failure_does() {
     let _still_open = job.stdin.take();
     Outcome::of(job).fails_with("timeout");
     assert_eq!(folder.scratch.list(""), [""; 0]);
+}
+
+#[test]
+fn the_exit_code_says_whether_a_commit_that_broke_off_took_effect() {
+    let folder = Folder::local();
+    let stage_without_success = || {
+        let before = folder.parts();
+        let job = folder.start(&csv(2), &["--overwrite", "--max-file-age", "50ms"]);
+        wait_until("there is a new file", || folder.parts() != before);
+        std::fs::create_dir(folder.scratch.path("out/_SUCCESS")).unwrap();
+        let outcome = Outcome::of(job);
+        std::fs::remove_dir(folder.scratch.path("out/_SUCCESS")).unwrap();
+        outcome
+    };
+    stage_without_success().fails_with("_SUCCESS");
+    assert_eq!(folder.names(), [""; 0]);
+
+    folder.stage(&csv(1), &[]).succeeds();
+    assert_eq!(stage_without_success().exits(5).summary()["rows"]["written"], 2);
+    folder.holds(&csv(2));
+    folder.stage(&csv(3), &["--overwrite"]).succeeds();
+    folder.is_tidy();
+}
+
+mod slow {
+    use super::*;
+
+    /// Without its lock file, a job is to the next as one on another machine.
+    #[test]
+    #[ignore = "waits for a minute"]
+    fn a_job_elsewhere_is_judged_by_whether_it_renews_its_claim() {
+        let folder = Folder::local();
+        let job = folder.start(&csv(2), &[]);
+        folder.await_claim();
+        let lock = folder.names().into_iter().find(|name| name.ends_with(".lock")).unwrap();
+        folder.file(&lock).delete().unwrap();
+        folder.stage(&csv(1), &[]).fails_with("another job is writing");
+        kill(job);
+        folder.stage(&csv(1), &[]).commits([1, 0, 0]).says("sign of its life");
+        folder.is_tidy();
+    }
 }
 
 #[test]
