@@ -55,6 +55,15 @@ impl Hdfs {
         if self.status(&path).await? == Some(expected) { bytes } else { Err(changed()) }
     }
 
+    /// A file that is open for writing is listed without its last block, which already counts as space.
+    async fn check_empty(self, path: String) -> io::Result<()> {
+        match call(self.0.get_content_summary(&path)).await? {
+            summary if summary.length > 0 => Err(changed()),
+            summary if summary.space_consumed > 0 => Err(io::Error::other("is still open for writing")),
+            _ => Ok(()),
+        }
+    }
+
     fn download(
         &self,
         path: &Path,
@@ -89,10 +98,11 @@ impl Hdfs {
     }
 
     async fn rename(&self, from: &str, to: &str, overwrite: bool) -> io::Result<()> {
+        let ours = self.status(from).await?.ok_or_else(|| io::Error::other("its temporary file was removed"))?;
         let Err(error) = call(self.0.rename(from, to, overwrite)).await else { return Ok(()) };
-        // No one else knows the temporary name, so if it is gone, a rename whose reply was lost took it.
+        // The reply may have been lost, or another job may have swept the file away. A rename keeps its size and time.
         match tokio::try_join!(self.status(from), self.status(to)) {
-            Ok((None, Some(_))) => Ok(()),
+            Ok((None, Some(found))) if found == ours => Ok(()),
             Ok(_) => Err(error),
             Err(_) => Err(io::Error::other(Unsettled(error))),
         }
@@ -127,9 +137,8 @@ impl Store for Hdfs {
     }
 
     fn open(&self, path: &Path, expected: &Metadata) -> io::Result<Box<dyn Read + Send>> {
-        // A file that is still open for writing is listed as empty.
         if expected.bytes == 0 {
-            wait(self.clone().fetch(absolute(path), expected.clone(), 0..0))?;
+            wait(self.clone().check_empty(absolute(path)))?;
         }
         Ok(Box::new(self.download(path, expected, 0..expected.bytes)))
     }
@@ -247,8 +256,8 @@ impl Upload for Hidden {
 /// Closing alone leaves the last block in the DataNodes' memory.
 async fn close(writer: &mut FileWriter) -> io::Result<()> {
     match call(writer.hsync()).await {
-        // An erasure-coded file cannot be synced.
-        Err(error) if error.kind() != ErrorKind::Unsupported => Err(error),
+        // An erasure-coded file cannot be synced, and only the error's text says so.
+        Err(error) if !error.to_string().contains("hsync is not supported") => Err(error),
         _ => call(writer.close()).await,
     }
 }
@@ -271,7 +280,6 @@ fn to_io(error: HdfsError) -> io::Error {
     let kind = match error {
         HdfsError::FileNotFound(_) => ErrorKind::NotFound,
         HdfsError::AlreadyExists(_) => ErrorKind::AlreadyExists,
-        HdfsError::UnsupportedFeature(_) => ErrorKind::Unsupported,
         _ => ErrorKind::Other,
     };
     // The lines after the first are the server's stack trace.

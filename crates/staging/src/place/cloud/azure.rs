@@ -26,6 +26,16 @@ struct Account<'a> {
 
 impl<'a> Account<'a> {
     fn from_variables(variables: &'a Variables) -> Account<'a> {
+        Account::as_given(variables).named()
+    }
+
+    /// A shared access signature often comes with the account named only in its endpoint.
+    fn named(self) -> Account<'a> {
+        let in_endpoint = || self.endpoint?.split_once("://")?.1.split_once(".blob.")?.0.split('.').next();
+        Account { name: self.name.or_else(in_endpoint), ..self }
+    }
+
+    fn as_given(variables: &'a Variables) -> Account<'a> {
         let Some(text) = variables.get("AZURE_STORAGE_CONNECTION_STRING") else {
             return Account {
                 name: variables.first(&["AZURE_STORAGE_ACCOUNT", "AZURE_STORAGE_ACCOUNT_NAME"]),
@@ -38,10 +48,8 @@ impl<'a> Account<'a> {
         let fields = text.split(';').filter_map(|field| field.trim().split_once('='));
         let fields: HashMap<_, _> = fields.map(|(name, value)| (name.to_ascii_lowercase(), value)).collect();
         let field = |name: &str| fields.get(name).copied();
-        // The string that comes with a shared access signature names the account only in its endpoint.
-        let in_endpoint = || Some(field("blobendpoint")?.split_once("://")?.1.split_once(".blob.")?.0);
         Account {
-            name: field("accountname").or_else(in_endpoint),
+            name: field("accountname"),
             endpoint: field("blobendpoint"),
             cloud: field("endpointsuffix"),
             key: field("accountkey"),
@@ -79,9 +87,10 @@ pub(crate) fn open(authority: &str, variables: &Variables) -> io::Result<Bucket>
         .with_container_name(container)
         .with_endpoint(endpoint.into())
         .with_client_options(client_options(Some(endpoint))?)
-        .with_http_connector(Connector { shared_key: shared_key.transpose()? })
+        .with_http_connector(Connector { shared_key: shared_key.transpose()?, ..Connector::default() })
         .with_retry(variables.retries()?);
-    Ok(Bucket::new(with_credentials(builder, &account, variables)?.build().map_err(to_io)?, IfAbsent::Always))
+    let client = with_credentials(builder, &account, variables)?.build().map_err(to_io)?;
+    Ok(Bucket { deletes_in_batches: true, ..Bucket::new(client, IfAbsent::Always) })
 }
 
 /// Each source is chosen by name. Left to itself, `object_store` falls back on the metadata service.
@@ -138,5 +147,8 @@ mod tests {
         assert_eq!(at("own.dfs.core.windows.net"), Some((Some("own"), Some("endpoint"), Some("key"))));
         assert_eq!(at("other.blob.core.windows.net"), Some((Some("other"), None, None)));
         assert_eq!(at("own.dfs.example.com"), None);
+
+        let unnamed = Account { endpoint: Some("https://own.blob.core.windows.net"), ..Account::default() };
+        assert_eq!(unnamed.named().at("other.dfs.core.windows.net").unwrap().endpoint, None);
     }
 }

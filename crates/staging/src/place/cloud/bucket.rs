@@ -13,6 +13,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use object_store::path::Path as Key;
 use object_store::{GetOptions, ObjectMeta, ObjectStore, ObjectStoreExt};
 
+use super::http::deleting;
 use super::upload::{Object, ObjectUpload};
 use crate::place::remote::{Download, Task, wait};
 use crate::place::store::{Metadata, Store, Upload, Wanted, changed};
@@ -29,11 +30,14 @@ pub(super) enum IfAbsent {
 pub(crate) struct Bucket {
     pub(super) client: Arc<dyn ObjectStore>,
     pub(super) if_absent: IfAbsent,
+    /// Whether the client would send even one deletion as a batch. A batch is addressed to the whole container,
+    /// which OneLake refuses, and what fails inside one is not retried.
+    pub(super) deletes_in_batches: bool,
 }
 
 impl Bucket {
     pub(super) fn new(client: impl ObjectStore, if_absent: IfAbsent) -> Bucket {
-        Bucket { client: Arc::new(client), if_absent }
+        Bucket { client: Arc::new(client), if_absent, deletes_in_batches: false }
     }
 
     pub(super) async fn head(&self, key: &Key) -> io::Result<Option<Metadata>> {
@@ -133,6 +137,9 @@ impl Store for Bucket {
 
     fn delete(&self, path: &Path) -> io::Result<()> {
         let (client, key) = (self.client.clone(), key(path)?);
+        if self.deletes_in_batches {
+            return wait(async move { deleting(client.head(&key)).await.map(drop).map_err(to_io) });
+        }
         wait(async move { client.delete(&key).await.map_err(to_io) })
     }
 }

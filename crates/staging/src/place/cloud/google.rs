@@ -15,7 +15,7 @@ pub(crate) fn open(bucket: &str, variables: &Variables) -> io::Result<Bucket> {
     let mut builder = GoogleCloudStorageBuilder::new()
         .with_bucket_name(bucket)
         .with_client_options(client_options(endpoint)?)
-        .with_http_connector(Connector::default())
+        .with_http_connector(Connector { accepts_gzip: true, ..Connector::default() })
         .with_retry(variables.retries()?)
         .with_config(GoogleConfigKey::DisableBulkDelete, "true");
     if let Some(endpoint) = endpoint {

@@ -1,7 +1,7 @@
 //! The layer under `object_store`'s retries, which every try of every request passes through.
 //!
 //! It limits the time that a try takes, has every broken one repeated, keeps error replies from echoing a secret, and
-//! adds the condition that `object_store` cannot put on the last request of an upload in parts.
+//! makes the requests that `object_store` cannot, such as a conditional end to an upload in parts.
 
 use std::cell::Cell;
 use std::sync::Arc;
@@ -10,7 +10,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use bytes::Bytes;
 use futures_util::TryStreamExt;
-use http::header::{AUTHORIZATION, IF_NONE_MATCH};
+use http::header::{ACCEPT_ENCODING, AUTHORIZATION, IF_NONE_MATCH, RANGE};
 use http::response::Parts;
 use http::{HeaderValue, Method, StatusCode};
 use object_store::ClientOptions;
@@ -34,6 +34,12 @@ struct Publishing {
 
 tokio::task_local! {
     static PUBLISHING: Publishing;
+    static DELETING: ();
+}
+
+/// Has a call that asks for an object's headers delete it instead. Once the object is gone, the answer is "not found".
+pub(super) async fn deleting<T>(head: impl Future<Output = T>) -> T {
+    DELETING.scope((), head).await
 }
 
 /// Runs the call that makes an object visible. Also returns whether a try that failed may have taken effect.
@@ -42,7 +48,7 @@ pub(super) async fn publishing<T>(adds_if_absent: bool, call: impl Future<Output
     PUBLISHING.scope(Publishing { adds_if_absent, is_in_doubt: Cell::new(false) }, call).await
 }
 
-/// Azure's signature covers the conditions, so a request is signed again when it gets one.
+/// Azure's signature covers the method and the conditions, so a request is signed again when they change.
 pub(super) struct SharedKey {
     pub(super) account: String,
     pub(super) key: AzureCredential,
@@ -54,29 +60,41 @@ impl std::fmt::Debug for SharedKey {
     }
 }
 
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Connector {
     pub(super) shared_key: Option<Arc<SharedKey>>,
+    /// Without it Google unpacks an object that has `Content-Encoding: gzip`, and sends all of it for any range.
+    pub(super) accepts_gzip: bool,
 }
 
 impl HttpConnector for Connector {
     fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
         let client = ReqwestConnector::default().connect(options)?;
-        Ok(HttpClient::new(Service { client, shared_key: self.shared_key.clone() }))
+        Ok(HttpClient::new(Service { client, settings: self.clone() }))
     }
 }
 
 #[derive(Debug)]
 struct Service {
     client: HttpClient,
-    shared_key: Option<Arc<SharedKey>>,
+    settings: Connector,
 }
 
 #[async_trait]
 impl HttpService for Service {
     async fn call(&self, mut request: HttpRequest) -> Result<HttpResponse, HttpError> {
         if completes_upload(&request) && PUBLISHING.try_with(|publishing| publishing.adds_if_absent) == Ok(true) {
-            self.add_if_absent(&mut request)?;
+            request.headers_mut().insert(IF_NONE_MATCH, HeaderValue::from_static("*"));
+            self.sign_again(&mut request)?;
+        }
+        let is_head = request.method() == Method::HEAD;
+        let is_deletion = is_head && DELETING.try_with(|()| ()).is_ok();
+        if is_deletion {
+            *request.method_mut() = Method::DELETE;
+            self.sign_again(&mut request)?;
+        }
+        if self.settings.accepts_gzip && (is_head || request.headers().contains_key(RANGE)) {
+            request.headers_mut().insert(ACCEPT_ENCODING, HeaderValue::from_static("gzip"));
         }
         let reply = self.exchange(request).await;
         let is_in_doubt = match &reply {
@@ -87,6 +105,10 @@ impl HttpService for Service {
             let _ = PUBLISHING.try_with(|publishing| publishing.is_in_doubt.set(true));
         }
         match reply {
+            Ok((mut head, _)) if is_deletion && head.status.is_success() => {
+                head.status = StatusCode::NOT_FOUND;
+                Ok(refusal(head, ""))
+            }
             Ok((head, body)) if head.status.is_success() => Ok(HttpResponse::from_parts(head, body.into())),
             Ok((head, body)) => Ok(refusal(head, &String::from_utf8_lossy(&body))),
             // Any of our requests can be sent twice, since the outcome of those that publish is settled afterwards.
@@ -97,9 +119,8 @@ impl HttpService for Service {
 }
 
 impl Service {
-    fn add_if_absent(&self, request: &mut HttpRequest) -> Result<(), HttpError> {
-        request.headers_mut().insert(IF_NONE_MATCH, HeaderValue::from_static("*"));
-        let Some(SharedKey { account, key }) = self.shared_key.as_deref() else { return Ok(()) };
+    fn sign_again(&self, request: &mut HttpRequest) -> Result<(), HttpError> {
+        let Some(SharedKey { account, key }) = self.settings.shared_key.as_deref() else { return Ok(()) };
         request.headers_mut().remove(AUTHORIZATION);
         let signed = AzureAuthorizer::new(key, account).try_authorize(request);
         signed.map_err(|error| HttpError::new(HttpErrorKind::InvalidRequest, error))

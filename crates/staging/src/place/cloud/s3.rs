@@ -24,11 +24,12 @@ const PASSED_ON: [&str; 8] = [
 ];
 
 /// Profile keys that ask for a way of logging in that we lack. To pass over them would be to act as someone else.
-const UNSUPPORTED: [&str; 4] = ["role_arn", "sso_session", "sso_start_url", "credential_process"];
+const UNSUPPORTED: [&str; 5] = ["role_arn", "sso_session", "sso_start_url", "login_session", "credential_process"];
 
 pub(crate) fn open(bucket: &str, variables: &Variables) -> io::Result<Bucket> {
     let profile = Profile::load(variables)?;
     let region = variables.first(&["AWS_REGION", "AWS_DEFAULT_REGION"]).or(profile.get("region"));
+    let region = host_label("region", region.unwrap_or("us-east-1"))?;
     let endpoint = variables.first(&["AWS_ENDPOINT_URL_S3", "AWS_ENDPOINT_URL", "AWS_ENDPOINT"]);
     if endpoint.is_none() && profile.get("services").is_some() {
         let name = &profile.name;
@@ -36,7 +37,8 @@ pub(crate) fn open(bucket: &str, variables: &Variables) -> io::Result<Bucket> {
             "profile \"{name}\" has `services`, which we do not read: set AWS_ENDPOINT_URL"
         )));
     }
-    let endpoint = endpoint.or(profile.get("endpoint_url"));
+    let in_china = endpoint_in_china("s3", region);
+    let endpoint = endpoint.or(profile.get("endpoint_url")).or(in_china.as_deref());
 
     let mut options = client_options(endpoint)?;
     if let Some(path) = variables.get("AWS_CA_BUNDLE").or(profile.get("ca_bundle")) {
@@ -47,7 +49,7 @@ pub(crate) fn open(bucket: &str, variables: &Variables) -> io::Result<Bucket> {
     }
     let mut builder = AmazonS3Builder::new()
         .with_bucket_name(bucket)
-        .with_region(host_label("region", region.unwrap_or("us-east-1"))?)
+        .with_region(region)
         .with_client_options(options)
         .with_http_connector(Connector::default())
         .with_retry(variables.retries()?)
@@ -55,12 +57,31 @@ pub(crate) fn open(bucket: &str, variables: &Variables) -> io::Result<Bucket> {
         // TLS guards the bytes already, and hashing them would be most of an upload's CPU time.
         .with_unsigned_payload(endpoint.is_none_or(|endpoint| endpoint.starts_with("https:")));
     if let Some(endpoint) = endpoint {
-        builder = builder.with_endpoint(endpoint);
+        let is_virtual = variables.is_on("AWS_VIRTUAL_HOSTED_STYLE_REQUEST")?;
+        builder = builder.with_endpoint(if is_virtual { virtual_host(endpoint, bucket) } else { endpoint.into() });
+    }
+    if let Some(endpoint) = endpoint_in_china("sts", region) {
+        builder = builder.with_config(Key::StsEndpoint, endpoint);
+    }
+    // `object_store` passes over a key that comes without a kind of encryption.
+    if let Some(key) = variables.get("AWS_SSE_KMS_KEY_ID") {
+        builder = builder.with_sse_kms_encryption(key);
     }
     builder = with_credentials(pass_on(builder, variables, &PASSED_ON)?, variables, &profile)?;
 
     let is_conditional = variables.get("AWS_CONDITIONAL_PUT") != Some("disabled");
     Ok(Bucket::new(builder.build().map_err(to_io)?, if is_conditional { IfAbsent::Always } else { IfAbsent::Never }))
+}
+
+/// `object_store` takes every region to be under `amazonaws.com`.
+fn endpoint_in_china(service: &str, region: &str) -> Option<String> {
+    region.starts_with("cn-").then(|| format!("https://{service}.{region}.amazonaws.com.cn"))
+}
+
+/// `object_store` uses such an endpoint as it is, whichever bucket was asked for.
+fn virtual_host(endpoint: &str, bucket: &str) -> String {
+    let (endpoint, start) = (endpoint.trim_end_matches('/'), format!("://{bucket}."));
+    if endpoint.contains(&start) { endpoint.into() } else { endpoint.replacen("://", &start, 1) }
 }
 
 fn pass_on(mut builder: AmazonS3Builder, variables: &Variables, names: &[&str]) -> io::Result<AmazonS3Builder> {
@@ -103,10 +124,14 @@ fn with_credentials(builder: AmazonS3Builder, variables: &Variables, profile: &P
         "AWS_CONTAINER_CREDENTIALS_FULL_URI",
         "AWS_CONTAINER_AUTHORIZATION_TOKEN_FILE",
     ];
-    if variables.first(&containers).is_none() && variables.is_on("AWS_EC2_METADATA_DISABLED")? {
-        return Err(io::Error::other("no credentials: AWS_EC2_METADATA_DISABLED rules out this machine's own"));
+    match containers.map(|name| variables.get(name)) {
+        // `object_store` would take the host's identity in place of the container's.
+        [None, Some(_), None] => Err(io::Error::other(format!("{} needs {}", containers[1], containers[2]))),
+        [None, None, _] if variables.is_on("AWS_EC2_METADATA_DISABLED")? => {
+            Err(io::Error::other("no credentials: AWS_EC2_METADATA_DISABLED rules out this machine's own"))
+        }
+        _ => pass_on(builder, variables, &containers),
     }
-    pass_on(builder, variables, &containers)
 }
 
 fn with_keys<'a>(
@@ -124,4 +149,16 @@ fn with_keys<'a>(
         Some(token) => builder.with_token(credential("session token", token)?),
         None => builder,
     }))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_virtual_host_names_the_bucket_once() {
+        for endpoint in ["https://store.example/", "https://lake.store.example"] {
+            assert_eq!(virtual_host(endpoint, "lake"), "https://lake.store.example");
+        }
+    }
 }

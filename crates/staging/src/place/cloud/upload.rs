@@ -66,12 +66,22 @@ impl Object {
         Ok(!self.overwrite && is_supported)
     }
 
+    /// `object_store` takes every 409 for a name that is taken. Azure has many others, such as `PathConflict`.
+    async fn conflict(&self, error: io::Error) -> io::Error {
+        let text = error.to_string();
+        let is_plain = !text.contains("409 Conflict") || text.contains("AlreadyExists");
+        let is_taken = is_plain || matches!(self.bucket.head(&self.key).await, Ok(Some(_)));
+        if is_taken { ErrorKind::AlreadyExists.into() } else { error }
+    }
+
     /// After a lost reply, the next try is refused because of our own object, or because its parts are used up.
     async fn settle(&self, (result, is_in_doubt): (object_store::Result<PutResult>, bool)) -> io::Result<()> {
         use object_store::Error::{AlreadyExists, NotFound, Precondition};
         let error = match result {
             Ok(_) => return Ok(()),
-            Err(AlreadyExists { .. } | Precondition { .. }) if !self.overwrite => ErrorKind::AlreadyExists.into(),
+            Err(error @ (AlreadyExists { .. } | Precondition { .. })) if !self.overwrite => {
+                self.conflict(failure(error)).await
+            }
             Err(error) => failure(error),
         };
         if !is_in_doubt {

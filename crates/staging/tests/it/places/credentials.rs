@@ -123,6 +123,7 @@ fn instance_credentials_are_fetched_when_they_are_allowed() {
     let allowed = ("BULKWIRE_INSTANCE_CREDENTIALS", "true");
     assert!(mock.authorization("s3://bucket/a", &[allowed]).contains("of-machine"));
     mock.refuses("s3://bucket/a", &[allowed, ("AWS_EC2_METADATA_DISABLED", "true")], "no credentials");
+    mock.refuses("s3://bucket/a", &[allowed, ("AWS_CONTAINER_CREDENTIALS_FULL_URI", &mock.url())], "TOKEN_FILE");
 }
 
 #[test]
@@ -152,6 +153,41 @@ fn a_refusal_gives_the_store_s_reason_and_no_secret() {
         assert_eq!(error.to_string(), format!("{url}: the store answered 403 Forbidden: Denied: Not so"));
         assert!(!format!("{error:?}").contains("hunter2"));
     }
+}
+
+#[test]
+fn only_some_conflicts_mean_that_the_name_is_taken() {
+    for (code, is_taken) in [("BlobAlreadyExists", true), ("ContainerBeingDeleted", false)] {
+        let mock = Mock::answering(move |request| match request.method.as_str() {
+            "PUT" => Fault::Reply(409, format!("<Error><Code>{code}</Code></Error>")),
+            _ => Fault::Status(404),
+        });
+        let error = mock.place("az://container/a", &[("AZURE_STORAGE_TOKEN", "one")]).put_if_absent(b"").unwrap_err();
+        assert_eq!(matches!(error, Error::Exists { .. }), is_taken, "{error}");
+    }
+}
+
+#[test]
+fn a_blob_is_deleted_by_a_request_of_its_own() {
+    for (status, is_deleted) in [(202, true), (404, true), (403, false)] {
+        let mock = Mock::answering(move |_| Fault::Status(status));
+        assert_eq!(mock.place("az://container/a", &[("AZURE_STORAGE_TOKEN", "one")]).delete().is_ok(), is_deleted);
+        let request = mock.server.requests().pop().unwrap();
+        assert_eq!((request.method.as_str(), request.target.as_str()), ("DELETE", "/container/a"));
+    }
+}
+
+#[test]
+fn google_is_asked_for_an_object_as_it_is_stored() {
+    let request = Mock::new().request("gs://bucket/a", &[("GOOGLE_OAUTH_ACCESS_TOKEN", "one")]);
+    assert_eq!(request.header("accept-encoding"), Some("gzip"));
+}
+
+#[test]
+fn a_kms_key_alone_turns_its_encryption_on() {
+    let mock = Mock::new();
+    mock.place("s3://bucket/a", &[KEYS[0], KEYS[1], ("AWS_SSE_KMS_KEY_ID", "key")]).put(b"").unwrap_err();
+    assert_eq!(mock.server.requests()[0].header("x-amz-server-side-encryption-aws-kms-key-id"), Some("key"));
 }
 
 #[test]

@@ -4,6 +4,8 @@
 mod credentials;
 #[cfg(feature = "cloud")]
 mod faults;
+#[cfg(feature = "hdfs")]
+mod hdfs;
 mod names;
 mod suite;
 
