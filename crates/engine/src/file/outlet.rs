@@ -121,9 +121,13 @@ impl Outlet for SingleFile {
     }
 
     fn commit(&mut self) -> Result<()> {
-        self.take()?.finish()?;
-        self.ending.outcome = Outcome::Committed;
-        Ok(())
+        let finished = self.take()?.finish();
+        self.ending.outcome = match finished {
+            Ok(()) => Outcome::Committed,
+            Err(bulkwire_staging::Error::Unsettled { .. }) => Outcome::InDoubt,
+            Err(_) => Outcome::NotCommitted,
+        };
+        Ok(finished?)
     }
 
     fn close(&mut self) -> Ending {
