@@ -1,8 +1,10 @@
 //! Reruns, retries and lost COMMITs.
 
+use std::io::Write;
+
 use bulkwire_sandbox::{Action, Fault};
 
-use crate::support::{Db, Kind, Outcome, numbered_rows};
+use crate::support::{Db, Kind, Outcome, numbered_rows, wait_until};
 
 on_every_database!(a_second_run_loads_nothing, a_rerun_finishes_the_post_sql, runs_at_once_load_once);
 
@@ -62,7 +64,22 @@ fn runs_at_once_load_once(db: &Db) {
             "{id}"
         );
     }
-    assert_eq!(db.tables(), ["bulkwire_loads", "bw_log", "bw_t"]);
+    assert_eq!(db.tables(), [db.ledger(), "bw_log", "bw_t"]);
+}
+
+#[test]
+fn loads_of_different_tables_do_not_conflict() {
+    for db in warehouses() {
+        db.create_simple().sql("CREATE TABLE bw_u (id INT)");
+        let mut slow = db.scratch.spawn(&db.load_args("-", &ID));
+        let mut stdin = slow.stdin.take().unwrap();
+        stdin.write_all(numbered_rows(10_000).as_bytes()).unwrap();
+        let is_load = |sql: &String| sql.starts_with("COPY") || sql.contains("EXTERNAL");
+        wait_until("the first load starts", || db.server().statements().iter().any(is_load));
+        db.scratch.run_with_input(&["load", "-", "--to", &db.url, "--table", "bw_u", "--load-id", "b"], "1\n").succeeds();
+        drop(stdin);
+        Outcome::of(slow).commits([10_000, 0, 0]);
+    }
 }
 
 /// The statement that only commits. The COPY and the session's settings also hold the word.

@@ -122,7 +122,7 @@ fn every_route_is_exact(kind: Kind, config: Config) {
     db.sql("DROP TABLE bw_t");
     db.create("s STRING(9)").load("s\n\"\"\n\n\\.\nz\n", &[]).commits([4, 0, 0]);
     assert_eq!(unloaded("1"), "\"\"\n\n\\.\nz\n");
-    assert_eq!(db.tables(), ["bulkwire_loads", "bw_t"]);
+    assert_eq!(db.tables(), [db.ledger(), "bw_t"]);
 }
 
 /// Words of the error that a scripted fault gives.

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::process::{Child, Command};
 
 use bulkwire_staging::{Environment, Place};
-use bulkwire_test_stores::TestStore;
+use bulkwire_test_stores::{Fault, TestStore};
 
 use crate::support::{Db, Kind, Outcome, Scratch, numbered_rows, wait_until};
 
@@ -51,6 +51,17 @@ fn with_definition() -> Scratch {
     let scratch = Scratch::new();
     scratch.write("t.sql", "CREATE TABLE t (s VARCHAR(1000))");
     scratch
+}
+
+#[test]
+#[ignore = "needs object stores"]
+fn a_lost_last_reply_is_an_unknown_outcome() {
+    let (mut store, scratch) = (TestStore::s3(), with_definition());
+    store.variables.insert("BULKWIRE_STORE_RETRIES".into(), "1".into());
+    let _proxy = store.behind(|_| Fault::DropReply);
+    let remote = Remote { store, scratch: &scratch };
+    scratch.write("in.csv", "s\nx\n");
+    remote.run(&["stage", "in.csv", "--to", &remote.url("out.csv"), "--overwrite"]).exits(3);
 }
 
 fn every_file_of_a_job_can_be_in(store: TestStore) {

@@ -57,6 +57,11 @@ pub(crate) trait Driver: Send + Sync {
     /// the database's isolation already does.
     fn lock_out_writers(&self, table: &TableName) -> Option<String>;
 
+    /// Whether two transactions that each update a table conflict even if they touch different rows of it.
+    fn conflicts_by_table(&self) -> bool {
+        false
+    }
+
     /// A query for the names of the tables that lie in the same schema as `table` and start with `prefix`, in any case.
     /// It may give more: `_` in the prefix need not be escaped.
     fn list_tables_beside(&self, table: &TableName, prefix: &str) -> String;

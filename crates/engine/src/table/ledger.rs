@@ -52,13 +52,23 @@ pub(super) fn identify_input(source: &Source, inputs: &[Input]) -> String {
     hex::encode(hash.finalize())
 }
 
+/// A schema has one ledger, unless loads of different tables would then fail each other at their very end.
+fn ledger_name(target: &TableTarget) -> String {
+    const MAX_SUFFIX_BYTES: usize = 100;
+    let table = target.table.table.text.to_lowercase();
+    match target.database.driver.conflicts_by_table() {
+        true => format!("{NAME}_{}", &table[..table.floor_char_boundary(MAX_SUFFIX_BYTES)]),
+        false => NAME.into(),
+    }
+}
+
 /// Finds the ledger beside the target. It is created if it is missing, unless `may_create` is false.
 pub(super) async fn find_table(
     target: &TableTarget,
     may_create: bool,
     session: &mut dyn Session,
 ) -> Result<Option<TableName>> {
-    let name = name_beside(&target.table, NAME, session);
+    let name = name_beside(&target.table, &ledger_name(target), session);
     let mut found = session.describe_table(&name).await?;
     if found.is_none() && may_create {
         let created = session.execute(&create_statement(&name, &*target.database.driver, session)?).await;

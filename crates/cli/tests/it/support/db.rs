@@ -5,7 +5,7 @@ use bulkwire_sandbox::{Config, Sandbox};
 use super::{Outcome, Scratch};
 
 /// The only tables that tests may make, since on a real warehouse these are dropped before each test.
-const TABLES: [&str; 4] = ["bw_t", "bw_u", "bw_log", "bulkwire_loads"];
+const TABLES: [&str; 5] = ["bw_t", "bw_u", "bw_log", "bulkwire_loads", "bulkwire_loads_bw_t"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
@@ -131,6 +131,11 @@ impl Db {
     pub(crate) fn load(&self, content: impl AsRef<[u8]>, options: &[&str]) -> Outcome {
         self.scratch.write("in.csv", content);
         self.run(&self.load_args("in.csv", options))
+    }
+
+    /// The name of `bw_t`'s ledger.
+    pub(crate) fn ledger(&self) -> &str {
+        if self.kind == Kind::Netezza { "bulkwire_loads_bw_t" } else { "bulkwire_loads" }
     }
 
     /// The names of the tables, in lower case and sorted.

@@ -91,6 +91,10 @@ impl Driver for Netezza {
         None
     }
 
+    fn conflicts_by_table(&self) -> bool {
+        true
+    }
+
     fn list_tables_beside(&self, table: &TableName, prefix: &str) -> String {
         let schema = table.schema.as_ref().map_or("current_schema".into(), |name| sql::quote_literal(&name.text));
         let (catalog, pattern) = (sql::catalog_of(table), sql::quote_literal(&format!("{prefix}%")));
