@@ -76,7 +76,9 @@ fn loads_of_different_tables_do_not_conflict() {
         stdin.write_all(numbered_rows(10_000).as_bytes()).unwrap();
         let is_load = |sql: &String| sql.starts_with("COPY") || sql.contains("EXTERNAL");
         wait_until("the first load starts", || db.server().statements().iter().any(is_load));
-        db.scratch.run_with_input(&["load", "-", "--to", &db.url, "--table", "bw_u", "--load-id", "b"], "1\n").succeeds();
+        db.scratch
+            .run_with_input(&["load", "-", "--to", &db.url, "--table", "bw_u", "--load-id", "b"], "1\n")
+            .succeeds();
         drop(stdin);
         Outcome::of(slow).commits([10_000, 0, 0]);
     }

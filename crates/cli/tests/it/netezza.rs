@@ -40,6 +40,14 @@ fn an_unload_in_blocks_that_split_rows_keeps_them_all() {
 }
 
 #[test]
+fn the_ledger_has_no_distribution_column_since_those_cannot_be_updated() {
+    let db = netezza();
+    db.create_simple().load("1,a\n", &["--load-id", "x"]).commits([1, 0, 0]);
+    let created = db.server().statements().into_iter().rfind(|sql| sql.starts_with("CREATE")).unwrap();
+    assert!(created.contains("BULKWIRE_LOADS_BW_T") && created.ends_with("DISTRIBUTE ON RANDOM"), "{created}");
+}
+
+#[test]
 fn an_abstime_is_a_timestamp() {
     let db = netezza();
     db.create("made ABSTIME").sql("INSERT INTO bw_t VALUES ('2020-02-03 04:05:06')");

@@ -48,9 +48,14 @@ pub(crate) trait Driver: Send + Sync {
     /// COMMIT, ROLLBACK and their like.
     fn commits_itself(&self, statement: &Statement) -> bool;
 
-    /// The statement that creates a table to stage rows in, from its quoted name and its column list.
-    fn create_staging_table(&self, name: &str, columns: &str) -> String {
+    /// The statement that creates a table of our own, from its quoted name and its column list.
+    fn create_own_table(&self, name: &str, columns: &str) -> String {
         format!("CREATE TABLE {name} ({columns})")
+    }
+
+    /// The same for a table to stage rows in, which need not outlast a crash of the server.
+    fn create_staging_table(&self, name: &str, columns: &str) -> String {
+        self.create_own_table(name, columns)
     }
 
     /// The statement that keeps other writers, but not readers, out of a table until the transaction ends. `None` if

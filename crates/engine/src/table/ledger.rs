@@ -188,5 +188,5 @@ fn create_statement(name: &TableName, driver: &dyn Driver, session: &dyn Session
         ("changed_at", Type::Timestamp { digits: 6 }),
     ];
     let columns = columns.map(|(name, ty)| Column::new(session.fold(name), ty));
-    Ok(format!("CREATE TABLE {} ({})", name.quoted(), column_list(driver, &columns)?))
+    Ok(driver.create_own_table(&name.quoted(), &column_list(driver, &columns)?))
 }

@@ -82,8 +82,8 @@ impl Driver for Netezza {
         }
     }
 
-    fn create_staging_table(&self, name: &str, columns: &str) -> String {
-        // By default rows are spread by the first column, which may be the same in all of them.
+    fn create_own_table(&self, name: &str, columns: &str) -> String {
+        // By default rows are spread by the first column, which may be the same in all of them, and cannot be updated.
         format!("CREATE TABLE {name} ({columns}) DISTRIBUTE ON RANDOM")
     }
 
