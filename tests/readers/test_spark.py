@@ -84,3 +84,16 @@ def test_old_days_of_the_legacy_calendar_are_refused_by_column(bulkwire, spark, 
     session.conf.set(f"spark.sql.parquet.{mode}RebaseModeInWrite", "LEGACY")
     session.sql(f"SELECT {value} old").write.parquet((tmp_path / "in").as_uri())
     assert 'column "old": Spark wrote it by its legacy calendar' in bulkwire("stage", "in", "--to", "-", status=1)
+
+
+@pytest.mark.parametrize("form", ["hive", "sequence"])
+def test_hive_reads_announced_windows_as_partitions_and_no_dfm_as_rows(bulkwire, spark, tmp_path, form):
+    rows = ["1,2017-03-13 12:59:59", "2,2017-03-13 13:00:00", "3,8999-01-01 00:00:00"]
+    (tmp_path / "t.csv").write_text("\n".join(["id,header__timestamp", *rows]))
+    options = ["--to-format", form, "--table", f"HR.{form}", "--upload-order", "partitioned-changes", "--dfm"]
+    bulkwire("stage", "t.csv", "--to", "out", *options)
+    declare(spark, tmp_path / "out" / f"HR.{form}__ct")
+    assert sorted(map(tuple, spark.table(f"{form}__ct").select("id", "partition_name").collect())) == [
+        (1, "20170313T120000_20170313T130000"),
+        (2, "20170313T130000_20170313T140000"),
+    ]

@@ -25,6 +25,7 @@ pub(crate) fn add_folder(folder: &Place, inputs: &mut Vec<Input>) -> Result<(), 
                 add_listed(&entry.place, |name| by_name.get(&*format!("{prefix}{name}")).copied(), inputs)?;
             }
             (Some(_), _) | (None, Some(SUCCESS)) => {}
+            (None, Some(name)) if name.ends_with(".dfm") => {}
             (None, Some(INCOMPLETE)) => return Err(Error::Unfinished { name: folder_of(&entry.place).to_string() }),
             (None, _) => inputs.push(Input::new(entry.place.clone(), entry.metadata.clone())),
         }

@@ -128,7 +128,7 @@ pub(super) struct FileWriteArgs {
     /// Replace output that exists, once the new is whole
     #[arg(long)]
     overwrite: bool,
-    /// Add to a folder that exists
+    /// Add to a folder that exists, or to a text file on local disk or HDFS
     #[arg(long, conflicts_with = "overwrite")]
     append: bool,
     /// A file with a CREATE TABLE statement that gives the columns and their types

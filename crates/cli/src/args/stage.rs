@@ -11,6 +11,7 @@ use super::database::{HookArgs, ReadArgs};
 use super::files::{FileReadArgs, FormatArgs};
 use super::job::JobArgs;
 use super::output::{FileWriteArgs, OutputFormatArgs, ToFormatArgs};
+use super::upload::OrderArgs;
 use crate::databases::Databases;
 
 fn check_stdout(to: &Path, job: &JobArgs) -> Result<(), Error> {
@@ -34,6 +35,8 @@ pub(crate) struct StageArgs {
     #[command(flatten)]
     write: FileWriteArgs,
     #[command(flatten)]
+    order: OrderArgs,
+    #[command(flatten)]
     to_format: ToFormatArgs,
     #[command(flatten)]
     format: FormatArgs,
@@ -52,7 +55,8 @@ impl Transfer for StageArgs {
         check_stdout(&self.to, &self.job)?;
         let source = self.read.source(self.files, self.format.format());
         let format = self.to_format.format(&self.to);
-        let target = self.write.target(self.to, format, self.table)?;
+        let mut target = self.write.target(self.to, format, self.table)?;
+        target.upload = self.order.if_named()?;
         Ok(Job { options: self.job.options(), ..Job::new(source, target) })
     }
 }
@@ -72,6 +76,8 @@ pub(crate) struct UnloadArgs {
     #[command(flatten)]
     write: FileWriteArgs,
     #[command(flatten)]
+    order: OrderArgs,
+    #[command(flatten)]
     hooks: HookArgs,
     #[command(flatten)]
     job: JobArgs,
@@ -87,7 +93,8 @@ impl Transfer for UnloadArgs {
         let source = self.read.source(databases, self.hooks.hooks()?).await?;
         let same_name = if let Selection::Table(name) = &source.selection { Some(name.clone()) } else { None };
         let format = self.format.format(&self.to);
-        let target = self.write.target(self.to, format, self.to_table.or(same_name))?;
+        let mut target = self.write.target(self.to, format, self.to_table.or(same_name))?;
+        target.upload = self.order.if_named()?;
         Ok(Job { options: self.job.options(), ..Job::new(source, target) })
     }
 }

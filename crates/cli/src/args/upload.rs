@@ -42,7 +42,7 @@ pub(super) struct OrderArgs {
     /// Follow each data file with Replicate's metadata file
     #[arg(long)]
     dfm: bool,
-    /// Then list it in a reference file
+    /// Then list it in a reference file, if it holds changes
     #[arg(long)]
     reference_file: bool,
     /// Then run this command, in which {url} is the data file; no shell reads it
@@ -51,6 +51,19 @@ pub(super) struct OrderArgs {
 }
 
 impl OrderArgs {
+    /// For a command that has an upload order only if it is asked for one.
+    pub(super) fn if_named(self) -> Result<Option<Settings>, Error> {
+        let has_times = self.partition_every.is_some() || self.partition_base.is_some();
+        let has_steps = self.dfm || self.reference_file || self.post_upload.is_some();
+        match self.upload_order {
+            Some(name) => self.settings(name).map(Some),
+            None if has_times || has_steps || self.upload_jobs.is_some() => Err(Error::usage(
+                "--upload-jobs, --partition-every, --partition-base, --dfm, --reference-file and --post-upload need --upload-order",
+            )),
+            None => Ok(None),
+        }
+    }
+
     fn settings(self, name: OrderName) -> Result<Settings, Error> {
         const HOUR: Duration = Duration::from_secs(3600);
         let mut settings = Settings::new(match (name, self.partition_every, self.partition_base) {

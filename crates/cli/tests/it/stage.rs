@@ -64,7 +64,7 @@ fn options_that_do_not_fit_are_refused() {
     let scratch = with_orders();
     for (options, reason) in [
         (&["--to", "o.csv", "--max-file-size", "1MB"][..], "need a folder"),
-        (&["--to", "o.csv", "--append"], "need a folder"),
+        (&["--to", "o.csv.gz", "--append"], "needs a folder"),
         (&["--to", "out/", "--to-format", "vertica", "--to-delimiter", ";"], "no delimiter"),
         (&["--to", "out/", "--to-format", "vertica", "--compression", "zstd"], "gzip only"),
         (&["--to", "out/", "--to-format", "netezza", "--compression", "gzip"], "compressed"),

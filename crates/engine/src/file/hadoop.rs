@@ -40,12 +40,20 @@ pub(super) fn plan(target: &FileTarget, columns: Vec<Column>) -> Result<Format> 
 fn table(target: &FileTarget, columns: &[Column], place: &Place) -> Result<Table> {
     let named = target.table.as_ref().or(target.definition.as_ref().map(|definition| &definition.name));
     let name = named.map(|name| name.table.text.as_str()).or(place.name()).unwrap_or("target");
-    let storage = if target.format == FileFormat::Hive { Storage::Text } else { Storage::Sequence };
-    Ok(Table::new(name, columns, storage)?)
+    Ok(Table::new(name, columns, storage(target.format).unwrap_or(Storage::Text))?)
+}
+
+/// `None` unless it is one of Hive's formats.
+pub(super) fn storage(format: FileFormat) -> Option<Storage> {
+    match format {
+        FileFormat::Hive => Some(Storage::Text),
+        FileFormat::Sequence => Some(Storage::Sequence),
+        _ => None,
+    }
 }
 
 /// The folder that holds the files, as Hadoop spells it.
-fn location(place: &Place) -> String {
+pub(super) fn location(place: &Place) -> String {
     let folder = if place.is_folder() { Some(place.clone()) } else { place.parent() };
     match folder.filter(|_| !place.is_stdio()).map(|folder| folder.to_string()) {
         Some(url) if url.starts_with("s3://") => url.replacen("s3", "s3a", 1),

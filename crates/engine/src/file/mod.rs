@@ -3,6 +3,7 @@
 //! Worker threads [`pack`] checked rows in a [`format`], one [`writer`] rolls them over into files, and an
 //! [`outlet`] names those and makes them visible.
 
+mod append;
 mod claim;
 mod columns;
 mod delimited;
@@ -15,6 +16,7 @@ mod pack;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod stage_dir;
+mod tables;
 mod target;
 mod writer;
 
@@ -53,20 +55,26 @@ impl Output {
 /// Refuses what can be seen to be wrong without touching the place.
 pub(crate) fn check(target: &FileTarget) -> Result<()> {
     format::check(target)?;
-    let rolls_over = target.max_file_bytes.is_some() || target.max_file_age.is_some();
-    if (rolls_over || target.existing == Existing::Append) && !Place::parse(&target.path)?.is_folder() {
-        return Err(Error::usage("--max-file-size, --max-file-age and --append need a folder")
-            .with_hint("a folder's name ends in /"));
+    let place = Place::parse(&target.path)?;
+    match &target.upload {
+        Some(settings) => tables::check(target, settings),
+        None if place.is_folder() => Ok(()),
+        None if target.max_file_bytes.is_some() || target.max_file_age.is_some() => {
+            Err(Error::usage("--max-file-size and --max-file-age need a folder").with_hint("a folder's name ends in /"))
+        }
+        None if target.existing == Existing::Append => append::check(target, &place),
+        None => Ok(()),
     }
-    Ok(())
 }
 
 /// The one place that chooses how files are named and made visible.
 fn outlet(target: &FileTarget) -> Result<Box<dyn Outlet>> {
     let place = Place::parse(&target.path)?;
-    Ok(match place.is_folder() {
-        true => Box::new(folder::Folder::new(place, target)),
-        false => Box::new(SingleFile::new(place, target)),
+    Ok(match &target.upload {
+        Some(settings) => Box::new(tables::Tables::new(place, target, settings)),
+        None if place.is_folder() => Box::new(folder::Folder::new(place, target)),
+        None if target.existing == Existing::Append => Box::new(append::Appended::new(place)),
+        None => Box::new(SingleFile::new(place, target)),
     })
 }
 
@@ -90,7 +98,7 @@ pub(crate) async fn write<'a>(
     let session = attempt.connect_source(state).await?;
     let mut rows = attempt.open_source(session, inputs).await?;
     let format = columns::bind(&mut rows, target, present_columns, job.options.threads).await?;
-    let script = hadoop::script(&format.description);
+    let script = hadoop::script(&format.description).filter(|_| target.upload.is_none());
     if is_dry_run {
         if let Rows::Database(rows) = &mut rows {
             state.summary.statements.extend(rows.statements().await?);
@@ -173,4 +181,5 @@ pub(crate) async fn clear_up(state: &mut State) {
     state.is_past_return |= ending.is_past_return;
     state.summary.committed.extend(ending.committed);
     state.summary.warnings.extend(ending.warnings);
+    state.summary.uploads = ending.uploads;
 }

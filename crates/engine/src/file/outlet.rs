@@ -8,7 +8,7 @@ use bulkwire_staging::{Checksum, OutputFile, Place};
 use super::format::Format;
 use crate::attempt::Outcome;
 use crate::error::Result;
-use crate::{Control, Error, Existing, FileTarget};
+use crate::{Control, Error, Existing, FileTarget, Uploads};
 
 /// Rows of different groups never share a file, and each group has one file open at most. Unsplit rows are group 0.
 pub(super) type Group = i64;
@@ -33,11 +33,12 @@ pub(super) struct Ending {
     /// What stays, though the whole was not committed.
     pub(super) committed: Vec<String>,
     pub(super) warnings: Vec<String>,
+    pub(super) uploads: Option<Uploads>,
 }
 
 impl Ending {
     pub(super) fn new(outcome: Outcome) -> Ending {
-        Ending { outcome, is_past_return: false, committed: Vec::new(), warnings: Vec::new() }
+        Ending { outcome, is_past_return: false, committed: Vec::new(), warnings: Vec::new(), uploads: None }
     }
 }
 
@@ -62,6 +63,11 @@ pub(super) trait Outlet: Send {
 
     /// Takes a file back. Those of one group come in the order of their creation.
     fn accept(&mut self, file: Finished) -> Result<()>;
+
+    /// Comes between chunks of the source, when every row so far has a file.
+    fn pause(&mut self) -> Result<()> {
+        Ok(())
+    }
 
     /// Comes once every row is in an accepted file, and the job's limits are met.
     fn commit(&mut self) -> Result<()>;

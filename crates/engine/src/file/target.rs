@@ -6,6 +6,7 @@ use std::time::Duration;
 use bulkwire_core::TableName;
 use bulkwire_core::sql::CreateTable;
 use bulkwire_staging::Compression;
+use bulkwire_staging::upload::Settings;
 use bulkwire_transport::Product;
 
 use crate::TextFormat;
@@ -37,6 +38,8 @@ pub struct FileTarget {
     pub dialect: Option<Product>,
     /// The table that the files are for, if not the definition's.
     pub table: Option<TableName>,
+    /// With these, `path` is a folder of tables' folders in Qlik Replicate's layout, and the files go to that of `table`.
+    pub upload: Option<Settings>,
 }
 
 impl FileTarget {
@@ -56,6 +59,7 @@ impl FileTarget {
             definition: None,
             dialect: None,
             table: None,
+            upload: None,
         }
     }
 }
@@ -105,6 +109,6 @@ pub enum Existing {
     Refuse,
     /// It is replaced, once the new output is whole.
     Overwrite,
-    /// A folder's files stay, and the new ones join them.
+    /// A folder's files stay, and the new ones join them. A text file on local disk or HDFS gets the rows at its end.
     Append,
 }

@@ -26,7 +26,10 @@ pub(super) struct Roll {
 impl Roll {
     pub(super) fn of(target: &FileTarget) -> Roll {
         // The rest of the time is the reader's, which waits that long for a chunk to fill.
-        Roll { max_bytes: target.max_file_bytes, max_age: target.max_file_age.map(|age| age / 4 * 3) }
+        Roll {
+            max_bytes: target.max_file_bytes.or(target.upload.as_ref().map(super::tables::usual_file_bytes)),
+            max_age: target.max_file_age.map(|age| age / 4 * 3),
+        }
     }
 }
 
@@ -72,6 +75,7 @@ impl Writer {
         while let Some(at) = self.open.iter().position(|file| file.due.is_some_and(|due| due <= now)) {
             self.end(at)?;
         }
+        self.outlet.pause()?;
         Ok(self.open.iter().filter_map(|file| file.due).min())
     }
 

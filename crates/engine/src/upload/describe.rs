@@ -47,10 +47,17 @@ pub(super) fn describe(
             let lines = Dialect { quote: None, cr_ends_records: false, ..Dialect::default() };
             (Syntax::Named("json".into()), Vec::new(), Some(count(&input, &lines)?.1))
         }
+        #[cfg(feature = "parquet")]
+        "parquet" => {
+            let file = bulkwire_staging::format::parquet::Reader::open(&input)?;
+            // A nested column has no type that a DFM could name.
+            let columns = (0..file.names().len()).map(|index| file.column(index)).collect::<Result<_, _>>();
+            (Syntax::Named("parquet".into()), columns.unwrap_or_default(), Some(file.row_count()))
+        }
         other => (Syntax::Named(other.into()), Vec::new(), None),
     };
     let written = (modified(entry), modified(entry));
-    let contents = Contents { syntax, columns, primary_key: Vec::new(), records, written, transactions: None };
+    let contents = Contents { syntax, columns, records, written };
     Ok(Dfm::new(table, job.settings.order, &contents).apart(job.for_hive || extension == "seq"))
 }
 

@@ -10,13 +10,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use bulkwire_staging::Place;
-use bulkwire_staging::upload::Settings;
+use bulkwire_staging::upload::{Order, Report, Settings};
 use shipment::Shipment;
 
 use crate::control::blocking;
 use crate::error::Result;
-use crate::{Control, Error, ErrorKind, Status, Summary, TextFormat, text};
+use crate::{Control, Error, ErrorKind, Status, Summary, TextFormat, Uploads, text};
 
+/// How long a job that has failed or been stopped waits for the files that have begun to appear.
+pub(crate) const TIME_TO_SETTLE: Duration = Duration::from_secs(8);
 const STATE_FOLDER: &str = ".bulkwire-upload";
 
 /// A job that copies files as they are. Running it again sends only what is not done.
@@ -102,6 +104,19 @@ pub(crate) fn check(settings: &Settings, to: &Place) -> Result<()> {
     match to.is_stdio() {
         true => Err(Error::usage("the folders of tables cannot go to standard output")),
         false => Ok(()),
+    }
+}
+
+pub(crate) fn warning_about(settings: &Settings) -> Option<String> {
+    let is_idle = settings.reference_file && settings.order == Order::FullLoad;
+    is_idle.then(|| "a reference file lists only changes, so none was written for this full load".into())
+}
+
+impl Uploads {
+    pub(crate) fn add(&mut self, report: &Report) {
+        self.sent += report.done - report.found;
+        self.already_sent += report.found;
+        self.waiting += report.submitted - report.done;
     }
 }
 

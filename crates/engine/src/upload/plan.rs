@@ -108,7 +108,6 @@ impl Planner<'_> {
         })
     }
 
-    /// A window that is closed never changes, so a file that is late for its own goes to the first that is open.
     fn window(
         &self,
         partitioning: Partitioning,
@@ -119,16 +118,13 @@ impl Planner<'_> {
         if let Some(window) = self.stamp(entry).and_then(Stamp::window) {
             return Ok(window);
         }
-        let window_of = |time| {
-            partitioning.window_of(time).ok_or_else(|| Error::data(format!("{}: no window holds {time}", entry.place)))
-        };
-        let own = match in_window(name) {
-            Some((window, _)) => window,
-            None => window_of(named_time(name).unwrap_or_else(|| modified(entry)))?,
-        };
-        let Some(closed) = self.memory.closed().filter(|closed| own.end <= closed.end) else { return Ok(own) };
-        let open = window_of(closed.end)?;
-        warnings.push(format!("{} came after its window was closed, and goes to {open}", entry.place));
+        let time = || named_time(name).unwrap_or_else(|| modified(entry));
+        let own = in_window(name).map(|(window, _)| window).or_else(|| partitioning.window_of(time()));
+        let open = own.and_then(|own| partitioning.first_open(own, self.memory.closed()));
+        let open = open.ok_or_else(|| Error::data(format!("{}: no window holds {}", entry.place, time())))?;
+        if own != Some(open) {
+            warnings.push(format!("{} came after its window was closed, and goes to {open}", entry.place));
+        }
         Ok(open)
     }
 }

@@ -12,14 +12,13 @@ use super::describe::{describe, supplied};
 use super::journal::{Event, Journal, Memory, Stamp};
 use super::plan::{Planned, Planner};
 use super::scan::{Listing, Tables, age, scan};
-use super::{Upload, unsettled};
+use super::{TIME_TO_SETTLE, Upload, unsettled, warning_about};
 use crate::control::lock;
 use crate::error::Result;
 use crate::{Control, Error, Status, Summary, Uploads};
 
 const TICK: Duration = Duration::from_millis(50);
 const LEAST_PAUSE_BETWEEN_LOOKS: Duration = Duration::from_millis(100);
-const TIME_TO_SETTLE: Duration = Duration::from_secs(8);
 /// A file is named when it is started, so it may be finished well after its window has ended.
 const WAIT_FOR_STRAGGLERS: SignedDuration = SignedDuration::from_secs(60);
 const MAX_WARNINGS: usize = 100;
@@ -90,11 +89,10 @@ impl Shipment {
     pub(super) fn run(mut self) -> Summary {
         let halt = self.ship().err();
         self.publisher.stop();
-        let is_settled = self.publisher.wait(0, TIME_TO_SETTLE);
+        let is_settled = self.publisher.wait(0, TIME_TO_SETTLE) && !self.publisher.report().is_in_doubt();
         let report = self.publisher.report();
-        let unsent = report.submitted - report.done;
         // To be stopped is how a watch ends.
-        let is_plain_end = self.job.watch && unsent == 0 && self.control.go_on().is_err();
+        let is_plain_end = self.job.watch && report.done == report.submitted && self.control.go_on().is_err();
         self.errors.extend(report.failures.iter().map(|failure| Error::from(&**failure)));
         self.errors.extend(halt.filter(|_| !is_plain_end));
         if self.errors.is_empty() {
@@ -105,6 +103,7 @@ impl Shipment {
         let mut summary = Summary::new(errors.next());
         summary.warnings = errors.map(|error| error.to_string()).take(MAX_WARNINGS).collect();
         summary.warnings.extend(self.warnings.into_iter().filter(|_| !self.job.watch));
+        summary.warnings.extend(warning_about(&self.job.settings));
         let published = [(report.shown, "files in place"), (self.counts.windows_announced, "windows announced")];
         let published = published.iter().filter(|(count, _)| *count > 0);
         summary.committed = published.map(|(count, what)| format!("{what}: {count}")).collect();
@@ -116,9 +115,7 @@ impl Shipment {
         };
         summary.error = summary.error.map(|error| if is_settled { error } else { unsettled(error) });
         summary.bytes_read = self.publisher.bytes_copied();
-        self.counts.sent = report.done - report.found;
-        self.counts.already_sent += report.found;
-        self.counts.waiting += unsent;
+        self.counts.add(&report);
         Summary { uploads: Some(self.counts), ..summary }
     }
 

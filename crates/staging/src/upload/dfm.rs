@@ -19,14 +19,10 @@ pub struct Contents {
     pub syntax: Syntax,
     /// Its columns, if they are known.
     pub columns: Vec<Column>,
-    /// The names of the columns of the table's key.
-    pub primary_key: Vec<String>,
     /// Its rows, if they can be counted.
     pub records: Option<u64>,
     /// When it was started and ended.
     pub written: (Timestamp, Timestamp),
-    /// The commit times of its first and last record.
-    pub transactions: Option<(Timestamp, Timestamp)>,
 }
 
 /// How a data file is written.
@@ -51,10 +47,9 @@ impl Dfm {
         let stamp = |time: Timestamp| time.strftime("%Y-%m-%dT%H:%M:%S%.3f").to_string();
         let columns = contents.columns.iter().enumerate().map(|(index, column)| {
             let (ty, length, precision, scale) = replicate_type(&column.ty);
-            let key = contents.primary_key.iter().position(|name| *name == column.name).map_or(0, |at| at + 1);
             json!({
                 "ordinal": index + 1, "name": column.name, "type": ty,
-                "length": length, "precision": precision, "scale": scale, "primaryKeyPos": key,
+                "length": length, "precision": precision, "scale": scale, "primaryKeyPos": 0,
             })
         });
         let json = json!({
@@ -66,8 +61,8 @@ impl Dfm {
             "fileInfo": {
                 "startWriteTimestamp": stamp(contents.written.0),
                 "endWriteTimestamp": stamp(contents.written.1),
-                "firstTransactionTimestamp": contents.transactions.map(|(first, _)| stamp(first)),
-                "lastTransactionTimestamp": contents.transactions.map(|(_, last)| stamp(last)),
+                "firstTransactionTimestamp": null,
+                "lastTransactionTimestamp": null,
                 "content": if order == Order::FullLoad { "data" } else { "changes" },
                 "recordCount": contents.records,
                 "errorCount": 0,

@@ -18,8 +18,17 @@ type Later<T> = Box<dyn FnOnce() -> Result<T, Error> + Send>;
 pub enum Body {
     /// In a finished file, which is copied. If the target has that name with the same bytes, it is left as it is.
     Copy(Entry),
+    /// On their way to the target, and hidden.
+    Written {
+        /// It must have been created at the data file's own [place](DataFile::place).
+        file: OutputFile,
+        /// Its size.
+        bytes: u64,
+    },
     /// In the target, and hidden.
     Sealed(SealedFile),
+    /// In the target, and visible. Only the steps after that are left.
+    Present,
 }
 
 /// A file for a [`Publisher`](super::Publisher).
@@ -27,8 +36,7 @@ pub struct DataFile {
     pub(super) table: TableFolder,
     pub(super) window: Option<Window>,
     name: String,
-    /// `None` once the file is visible.
-    body: Option<Body>,
+    body: Body,
     /// Whether an earlier run may have published it, and then whether one did.
     may_be_there: bool,
     describe: Option<Later<Dfm>>,
@@ -41,13 +49,14 @@ pub(super) struct Carrier {
     pub(super) settings: Settings,
     pub(super) bytes: ByteCount,
     pub(super) is_stopped: AtomicBool,
+    pub(super) is_held: AtomicBool,
 }
 
 impl DataFile {
     /// A file of this name, which may have `/` in it, in the table's folder.
     pub fn new(table: TableFolder, name: String, body: Body) -> DataFile {
         let (window, describe, dfm, when_done) = (None, None, None, None);
-        DataFile { table, window, name, body: Some(body), may_be_there: false, describe, dfm, when_done }
+        DataFile { table, window, name, body, may_be_there: false, describe, dfm, when_done }
     }
 
     /// Puts it in the folder of a window.
@@ -83,30 +92,38 @@ impl DataFile {
     /// Does all that can be done before its turn, and saves time by that.
     pub(super) fn send(&mut self, place: &Place, carrier: &Carrier) -> Result<(), Error> {
         let Settings { order, jobs, dfm, .. } = carrier.settings;
-        self.dfm = self.describe.take().filter(|_| dfm).map(|describe| describe()).transpose()?;
-        let Some(Body::Copy(source)) = &self.body else { return Ok(()) };
-        let is_object_store = !place.can_append();
-        let is_quick = is_object_store && source.metadata.bytes <= MAX_BYTES_SENT_IN_TURN;
-        if self.may_be_there && is_same(source, place)? {
-            self.body = None;
-        } else if order == Order::Changes && jobs.get() > 1 && !is_quick {
-            let sealed = unless_same(carrier.copy(source, place).and_then(OutputFile::seal), source, place)?;
-            self.body = sealed.map(Body::Sealed);
+        if let Some(describe) = self.describe.take().filter(|_| dfm) {
+            self.dfm = Some(describe()?);
         }
-        self.may_be_there = self.body.is_none();
+        let is_object_store = !place.can_append();
+        let goes_ahead = |bytes| {
+            let is_quick = is_object_store && bytes <= MAX_BYTES_SENT_IN_TURN;
+            carrier.is_held.load(Ordering::Relaxed) || order == Order::Changes && jobs.get() > 1 && !is_quick
+        };
+        self.body = match std::mem::replace(&mut self.body, Body::Present) {
+            Body::Copy(source) if self.may_be_there && is_same(&source, place)? => Body::Present,
+            Body::Copy(source) if goes_ahead(source.metadata.bytes) => {
+                let sealed = unless_same(carrier.copy(&source, place).and_then(OutputFile::seal), &source, place)?;
+                sealed.map_or(Body::Present, Body::Sealed)
+            }
+            Body::Written { file, bytes } if goes_ahead(bytes) => Body::Sealed(file.seal()?),
+            body => body,
+        };
+        self.may_be_there = matches!(self.body, Body::Present);
         Ok(())
     }
 
     /// Makes the data visible.
     pub(super) fn show(&mut self, place: &Place, carrier: &Carrier) -> Result<(), Error> {
-        match self.body.take() {
-            Some(Body::Sealed(file)) => file.publish()?,
-            Some(Body::Copy(source)) => {
+        match std::mem::replace(&mut self.body, Body::Present) {
+            Body::Copy(source) => {
                 self.may_be_there = unless_same(carrier.put(&source, place), &source, place)?.is_none();
+                Ok(())
             }
-            None => {}
+            Body::Written { file, .. } => file.finish(),
+            Body::Sealed(file) => file.publish(),
+            Body::Present => Ok(()),
         }
-        Ok(())
     }
 }
 
@@ -117,7 +134,11 @@ impl Carrier {
             return self.copy(source, place)?.finish();
         }
         let bytes = source.place.read_range(&source.metadata, 0..size)?;
-        if self.settings.overwrite { place.put(&bytes) } else { place.put_if_absent(&bytes) }?;
+        match if self.settings.overwrite { place.put(&bytes) } else { place.put_if_absent(&bytes) } {
+            // Azurite takes the hidden blocks that a killed run left for a file.
+            Err(Error::Exists { .. }) if !place.exists()? => place.put(&bytes)?,
+            other => other?,
+        }
         self.bytes.add(size);
         Ok(())
     }

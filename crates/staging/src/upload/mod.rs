@@ -32,7 +32,7 @@ use std::num::NonZeroUsize;
 
 pub use dfm::{Contents, Dfm, Syntax};
 pub use file::{Body, DataFile};
-pub use names::{TableFolder, creation_time};
+pub use names::{TableFolder, change_name, creation_time, load_name, load_number};
 pub use post_upload::PostUpload;
 pub use publisher::{Publisher, Report};
 pub use reference::is_reference_file;
@@ -70,7 +70,7 @@ pub struct Settings {
     pub jobs: NonZeroUsize,
     /// Whether each data file is followed by its [`Dfm`].
     pub dfm: bool,
-    /// Whether each data file gets a line in a reference file.
+    /// Whether each file of changes gets a line in a reference file. As in Replicate, a full load is not listed.
     pub reference_file: bool,
     /// What runs last for each data file.
     pub post_upload: Option<PostUpload>,

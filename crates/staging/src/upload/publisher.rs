@@ -35,6 +35,13 @@ pub struct Report {
     pub failures: Vec<Arc<Error>>,
 }
 
+impl Report {
+    /// Whether a store left it open if something was published.
+    pub fn is_in_doubt(&self) -> bool {
+        self.failures.iter().any(|failure| matches!(**failure, Error::Unsettled { .. }))
+    }
+}
+
 struct Shared {
     root: Place,
     carrier: Carrier,
@@ -64,7 +71,7 @@ impl Publisher {
             Some(Step::Send),
             Some(Step::Show),
             settings.dfm.then_some(Step::Describe),
-            settings.reference_file.then_some(Step::List),
+            (settings.reference_file && settings.order != Order::FullLoad).then_some(Step::List),
             Some(Step::Finish),
         ];
         let queue = Queue::new(Rules {
@@ -77,7 +84,12 @@ impl Publisher {
         let state =
             State { queue, report: Report::default(), unsettled: 0, lacking: BTreeMap::new(), is_dropped: false };
         let publisher = Publisher(Arc::new(Shared {
-            carrier: Carrier { settings, bytes: ByteCount::default(), is_stopped: AtomicBool::new(false) },
+            carrier: Carrier {
+                settings,
+                bytes: ByteCount::default(),
+                is_stopped: AtomicBool::new(false),
+                is_held: AtomicBool::new(false),
+            },
             reference: Mutex::new(Reference::new(root.clone())),
             root,
             state: Mutex::new(state),
@@ -103,11 +115,30 @@ impl Publisher {
         Ok(())
     }
 
-    /// Waits until at most `files` are queued or under way, and says whether that came about in time.
+    /// From now on files are stored, and none appears until [`let_go`](Publisher::let_go).
+    pub fn hold(&self) {
+        self.0.carrier.is_held.store(true, Ordering::Relaxed);
+        lock(&self.0.state).queue.hold();
+    }
+
+    /// Waits until every file is stored, and then lets them appear.
+    pub fn let_go(&self) {
+        self.wait_for_all();
+        self.0.carrier.is_held.store(false, Ordering::Relaxed);
+        lock(&self.0.state).queue.let_go();
+        self.0.has_work.notify_one();
+    }
+
+    /// Waits until at most `files` are queued or under way, and says whether that came about in time. Those that are
+    /// stored and held do not count.
     pub fn wait(&self, files: usize, timeout: Duration) -> bool {
-        let waited =
-            self.0.has_settled.wait_timeout_while(lock(&self.0.state), timeout, |state| state.unsettled > files);
-        waited.unwrap_or_else(PoisonError::into_inner).0.unsettled <= files
+        let is_busy = |state: &mut State| state.unsettled - state.queue.held() > files;
+        let waited = self.0.has_settled.wait_timeout_while(lock(&self.0.state), timeout, is_busy);
+        !waited.unwrap_or_else(PoisonError::into_inner).1.timed_out()
+    }
+
+    fn wait_for_all(&self) {
+        while !self.wait(0, Duration::from_secs(3600)) {}
     }
 
     /// Whether every file that was submitted for this window and earlier ones, of any table, is done.
@@ -140,7 +171,7 @@ impl Publisher {
 
     /// Waits until every file is done or given up.
     pub fn finish(self) -> Report {
-        while !self.wait(0, Duration::from_secs(3600)) {}
+        self.wait_for_all();
         self.report()
     }
 }
@@ -182,8 +213,8 @@ impl Shared {
                     state.complete(step, files, result)
                 }
             };
-            if settled > 0 {
-                state.unsettled -= settled;
+            state.unsettled -= settled;
+            if settled > 0 || self.carrier.is_held.load(Ordering::Relaxed) {
                 self.has_settled.notify_all();
             }
         }

@@ -1,6 +1,6 @@
 //! Decides which step of which file may run next. It does no I/O.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 
 use super::TableFolder;
 
@@ -52,6 +52,8 @@ struct Slot<T> {
 struct Table<T> {
     waiting: VecDeque<T>,
     active: VecDeque<Slot<T>>,
+    /// Files that are sent and go no further for now, by their numbers.
+    held: BTreeMap<u64, T>,
     started: u64,
     is_closed: bool,
 }
@@ -65,6 +67,7 @@ pub(super) struct Queue<T> {
     to_list: Vec<Ticket>,
     is_listing: bool,
     discarded: Vec<T>,
+    is_held: bool,
     is_stopped: bool,
 }
 
@@ -78,13 +81,20 @@ impl<T> Queue<T> {
             to_list: Vec::new(),
             is_listing: false,
             discarded: Vec::new(),
+            is_held: false,
             is_stopped: false,
         }
     }
 
     pub(super) fn add(&mut self, table: TableFolder, file: T) {
         let index = *self.indexes.entry(table).or_insert_with(|| {
-            self.tables.push(Table { waiting: VecDeque::new(), active: VecDeque::new(), started: 0, is_closed: false });
+            self.tables.push(Table {
+                waiting: VecDeque::new(),
+                active: VecDeque::new(),
+                held: BTreeMap::new(),
+                started: 0,
+                is_closed: false,
+            });
             self.tables.len() - 1
         });
         if self.is_stopped || self.tables[index].is_closed {
@@ -122,7 +132,7 @@ impl<T> Queue<T> {
     pub(super) fn complete(&mut self, step: Step, files: Vec<(Ticket, T)>, has_failed: bool) -> Vec<T> {
         self.is_listing &= step != Step::List;
         let next = self.rules.steps.iter().copied().find(|next| *next > step);
-        let mut done = Vec::new();
+        let (mut done, is_to_wait) = (Vec::new(), self.is_held && step == Step::Send);
         for (ticket, file) in files {
             match (self.slot(ticket), next) {
                 (None, _) => self.discarded.push(file),
@@ -134,6 +144,11 @@ impl<T> Queue<T> {
                         false => slot.number == ticket.number || slot.is_unseen(),
                     });
                 }
+                (Some(_), _) if is_to_wait => {
+                    let table = &mut self.tables[ticket.table];
+                    table.active.retain(|slot| slot.number != ticket.number);
+                    table.held.insert(ticket.number, file);
+                }
                 (Some(slot), Some(step)) => (slot.step, slot.is_released, slot.file) = (step, false, Some(file)),
                 (Some(_), None) => {
                     self.tables[ticket.table].active.retain(|slot| slot.number != ticket.number);
@@ -143,6 +158,25 @@ impl<T> Queue<T> {
             self.release(ticket.table);
         }
         done
+    }
+
+    /// Lets files be sent, and take no other step.
+    pub(super) fn hold(&mut self) {
+        self.is_held = true;
+    }
+
+    pub(super) fn held(&self) -> usize {
+        self.tables.iter().map(|table| table.held.len()).sum()
+    }
+
+    /// Queues the held files again, in their order. No other may be under way.
+    pub(super) fn let_go(&mut self) {
+        self.is_held = false;
+        for index in 0..self.tables.len() {
+            let table = &mut self.tables[index];
+            table.waiting.extend(std::mem::take(&mut table.held).into_values());
+            self.release(index);
+        }
     }
 
     /// Gives up every file that has not begun to appear. The others take their remaining steps.
@@ -156,6 +190,7 @@ impl<T> Queue<T> {
         let (given_up, kept): (VecDeque<_>, _) = table.active.drain(..).partition(is_given_up);
         (table.active, table.is_closed) = (kept, true);
         self.discarded.extend(given_up.into_iter().filter_map(|slot| slot.file).chain(table.waiting.drain(..)));
+        self.discarded.extend(std::mem::take(&mut table.held).into_values());
     }
 
     fn slot(&mut self, ticket: Ticket) -> Option<&mut Slot<T>> {

@@ -51,6 +51,11 @@ impl Partitioning {
         let window = Window { start: Timestamp::from_second(start).ok()?, end: Timestamp::from_second(end).ok()? };
         (Offset::UTC.to_datetime(window.start).year() > 0).then_some(window)
     }
+
+    /// A window that is `closed` never changes, nor do those before it. What is late for one goes to the next.
+    pub fn first_open(self, own: Window, closed: Option<Window>) -> Option<Window> {
+        closed.filter(|closed| own.end <= closed.end).map_or(Some(own), |closed| self.window_of(closed.end))
+    }
 }
 
 impl Window {
@@ -59,6 +64,13 @@ impl Window {
         let time = |text| Offset::UTC.to_timestamp(DateTime::strptime(STAMP, text).ok()?).ok();
         let (start, end) = name.split_once('_')?;
         Some(Window { start: time(start)?, end: time(end)? }).filter(|window| window.to_string() == name)
+    }
+
+    /// The last window of this table that has been announced under `root`.
+    pub fn last_announced(root: &Place, table: &TableFolder) -> Result<Option<Window>, Error> {
+        let suffix = format!(".{}.csv", table.name());
+        let rows = root.join(ANNOUNCEMENTS)?.list()?;
+        Ok(rows.iter().filter_map(|row| Window::parse(row.name.strip_suffix(&suffix)?)).max_by_key(|window| window.end))
     }
 
     /// Each table's row has a file and a name of its own, so that announcing twice leaves one row.

@@ -59,6 +59,11 @@ impl Reader {
         Ok(Reader { input, metadata: Arc::new(metadata) })
     }
 
+    /// How many rows it has.
+    pub fn row_count(&self) -> u64 {
+        u64::try_from(self.metadata.file_metadata().num_rows()).unwrap_or(0)
+    }
+
     /// The names of its columns, nested ones too.
     pub fn names(&self) -> Vec<String> {
         self.metadata.file_metadata().schema().get_fields().iter().map(|node| node.name().into()).collect()

@@ -4,11 +4,8 @@ use std::process::Command;
 
 use serde_json::{Value, json};
 
+use super::{EARLY, LATER, WINDOWS, counts, hook, references};
 use crate::support::{Outcome, Scratch, gzip, wait_until};
-
-const EARLY: &str = "20170313T120000_20170313T130000";
-const LATER: &str = "20170313T130000_20170313T140000";
-const WINDOWS: [&str; 2] = ["--upload-order", "partitioned-changes"];
 
 fn arguments<'a>(options: &[&'a str]) -> Vec<&'a str> {
     [&["upload", "in", "--to", "out", "--json"], options].concat()
@@ -16,11 +13,6 @@ fn arguments<'a>(options: &[&'a str]) -> Vec<&'a str> {
 
 fn upload(scratch: &Scratch, options: &[&str]) -> Outcome {
     scratch.run(&arguments(options))
-}
-
-/// Sent, already sent and waiting.
-fn counts(outcome: &Outcome) -> [u64; 3] {
-    ["sent", "already_sent", "waiting"].map(|name| outcome.summary()["uploads"][name].as_u64().unwrap())
 }
 
 /// `in/TABLE/01.csv` and so on, of which the earlier are the larger.
@@ -36,20 +28,6 @@ fn rename_into_place(scratch: &Scratch, path: &str) {
     scratch.write("aside", "id\n1\n");
     std::fs::create_dir_all(scratch.path(path).parent().unwrap()).unwrap();
     std::fs::rename(scratch.path("aside"), scratch.path(path)).unwrap();
-}
-
-/// The lines of all reference files, with paths from `out`.
-fn references(scratch: &Scratch) -> Vec<String> {
-    let files = scratch.list("out").into_iter().filter(|name| name.starts_with("bulkwire"));
-    let text: String = files.map(|name| scratch.read(format!("out/{name}"))).collect();
-    let root = format!("{}/", scratch.path("out").canonicalize().unwrap().display());
-    text.lines().map(|line| line.replace(&root, "")).collect()
-}
-
-/// A `--post-upload` that runs this script, with the file's path as `$1`.
-fn hook(scratch: &Scratch, script: &str) -> &'static str {
-    scratch.write("hook.sh", script);
-    "/bin/sh hook.sh {url}"
 }
 
 #[test]
@@ -306,4 +284,14 @@ fn what_cannot_work_is_refused_before_a_file_is_sent() {
     scratch.run(&["upload", "in", "--to", "-"]).exits(2).says("standard output");
     scratch.run(&["upload", "nowhere", "--to", "out"]).fails_with("nowhere: No such file");
     assert_eq!([scratch.list("."), scratch.list("in")], [["in"], ["t"]]);
+}
+
+#[test]
+#[cfg(feature = "parquet")]
+fn the_dfm_of_a_parquet_file_comes_from_its_footer() {
+    let scratch = Scratch::new();
+    scratch.run_with_input(&["stage", "-", "--to", "in/t/1.parquet"], "day\n2017-03-13\n2017-03-14\n").succeeds();
+    upload(&scratch, &["--dfm"]).succeeds();
+    let dfm: Value = serde_json::from_str(&scratch.read("out/t/1.dfm")).unwrap();
+    assert_eq!(json!([dfm["fileInfo"]["recordCount"], dfm["dataInfo"]["columns"][0]["type"]]), json!([2, "DATE"]));
 }
