@@ -5,6 +5,24 @@ use std::net::SocketAddr;
 
 use crate::{Fault, Proxy, Request};
 
+/// All that is passed on. Any other variable of the caller's might name a real endpoint or a real key.
+const VARIABLES: [&str; 14] = [
+    "AWS_ACCESS_KEY_ID",
+    "AWS_CONFIG_FILE",
+    "AWS_EC2_METADATA_DISABLED",
+    "AWS_ENDPOINT_URL",
+    "AWS_REGION",
+    "AWS_SECRET_ACCESS_KEY",
+    "AWS_SHARED_CREDENTIALS_FILE",
+    "AZURE_STORAGE_ACCOUNT",
+    "AZURE_STORAGE_ENDPOINT",
+    "AZURE_STORAGE_KEY",
+    "GOOGLE_BASE_URL",
+    "GOOGLE_SKIP_SIGNATURE",
+    "HADOOP_CONF_DIR",
+    "HADOOP_USER_NAME",
+];
+
 /// A folder that no other test uses. Making one panics unless its store was started, on loopback.
 #[derive(Clone, Debug)]
 pub struct TestStore {
@@ -41,7 +59,8 @@ impl TestStore {
     fn new(url_variable: &str, prefix: &str, endpoint_variable: Option<&'static str>) -> TestStore {
         let top =
             std::env::var(url_variable).unwrap_or_else(|_| panic!("{url_variable} is unset: use scripts/with-stores"));
-        let variables = std::env::vars().filter(|(name, _)| name.starts_with(prefix)).collect();
+        let is_passed_on = |name: &str| name.starts_with(prefix) && VARIABLES.contains(&name);
+        let variables = std::env::vars().filter(|(name, _)| is_passed_on(name)).collect();
         let store = TestStore { url: format!("{top}{:016x}/", fastrand::u64(..)), variables, endpoint_variable };
         if let Some(name) = endpoint_variable {
             loopback_address(&store.variables[name]);
