@@ -60,7 +60,8 @@ pub(crate) fn decompressed(bytes: Bytes) -> io::Result<Bytes> {
 
 fn split_start(mut bytes: Bytes) -> io::Result<(Vec<u8>, Bytes)> {
     let mut start = Vec::new();
-    bytes.by_ref().take(8).read_to_end(&mut start)?;
+    // No signature holds a line end, and a slow stream may have sent no more than a short line.
+    while start.len() < 8 && !start.contains(&b'\n') && bytes.by_ref().take(1).read_to_end(&mut start)? > 0 {}
     Ok((start, bytes))
 }
 

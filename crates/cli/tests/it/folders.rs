@@ -289,6 +289,15 @@ in_every_place!(
 );
 
 #[test]
+fn the_age_holds_for_the_shortest_stream_and_is_refused_where_it_cannot() {
+    let folder = Folder::local();
+    let job = folder.start("a\n1\n", &["--max-file-age", "100ms"]);
+    wait_until("the row is in a file", || folder.parts().len() == 1);
+    Outcome::of(job).commits([1, 0, 0]);
+    folder.stage("a\n1\n", &["--max-file-age", "1s", "--overwrite", "--to-format", "vertica"]).exits(2).says("--ddl");
+}
+
+#[test]
 fn a_timeout_clears_up_as_a_failure_does() {
     let folder = Folder::local();
     let mut job = folder.start(&csv(2), &["--max-file-age", "50ms", "--timeout", "1s"]);

@@ -4,7 +4,7 @@ use std::io::Read;
 
 use serde_json::Value;
 
-use crate::support::{Db, Scratch, numbered_rows};
+use crate::support::{Db, Outcome, Scratch, numbered_rows};
 
 const DDL: &str = "CREATE TABLE sales.orders (id INT NOT NULL, price NUMERIC(6,2), s VARCHAR(5), ok BOOLEAN)";
 const ORDERS: &str = "id,price,s,ok\n1,9.5,a|€,yes\n2,,\"\",\n";
@@ -57,6 +57,16 @@ fn gzip_holds_every_row_in_order() {
     scratch.run_with_input(&["stage", "-", "--to", "o.csv.gz", "--buffer-size", "256KB"], &rows).succeeds();
     let file = std::fs::File::open(scratch.path("o.csv.gz")).unwrap();
     assert!(std::io::read_to_string(flate2::read::MultiGzDecoder::new(file)).unwrap() == rows);
+}
+
+#[test]
+fn a_pipe_that_is_not_read_does_not_hold_up_a_timeout() {
+    let scratch = Scratch::new();
+    scratch.write("in.csv", format!("id,s\n{}", numbered_rows(50_000)));
+    let mut job = scratch.spawn(&["stage", "in.csv", "--to", "-", "--timeout", "2s"]);
+    let _unread = job.stdout.take();
+    let outcome = Outcome::of(job).fails_with("timeout");
+    assert!(!outcome.stderr.contains("warning"), "{outcome:#?}");
 }
 
 #[test]

@@ -43,11 +43,14 @@ use crate::transfer::{Demands, Flow};
 
 /// An attempt's files. The job holds them too, so that it can clear up after an attempt that was dropped.
 #[derive(Clone)]
-pub(crate) struct Output(Arc<Mutex<Writer>>);
+pub(crate) struct Output {
+    writer: Arc<Mutex<Writer>>,
+    is_pipe: bool,
+}
 
 impl Output {
     async fn with<T: Send + 'static>(&self, work: impl FnOnce(&mut Writer) -> Result<T> + Send + 'static) -> Result<T> {
-        let writer = self.0.clone();
+        let writer = self.writer.clone();
         blocking(move || work(&mut lock(&writer))).await
     }
 }
@@ -85,7 +88,9 @@ pub(crate) async fn write<'a>(
     state: &mut State,
 ) -> Result<()> {
     let Attempt { job, control, books, .. } = attempt;
-    let output = Output(Arc::new(Mutex::new(Writer::new(outlet(target)?, Roll::of(target)))));
+    let place = Place::parse(&target.path)?;
+    let is_pipe = !place.is_remote() && place.stat()?.is_some_and(|found| found.is_stream);
+    let output = Output { writer: Arc::new(Mutex::new(Writer::new(outlet(target)?, Roll::of(target)))), is_pipe };
     state.output = Some(output.clone());
     control.step("preparing the output");
     let (is_dry_run, watcher) = (job.options.dry_run, control.clone());
@@ -121,7 +126,7 @@ pub(crate) async fn write<'a>(
         state.summary.committed.push(format!("{written} rows in {}", state.summary.target));
     }
     committed?;
-    if let (Some(script), false) = (script, Place::parse(&target.path)?.is_folder()) {
+    if let (Some(script), false) = (script, place.is_folder()) {
         control.note(format!("Hive reads a folder of such files as this table:\n{}", script.trim_end()));
     }
 
@@ -171,6 +176,11 @@ async fn drain(mut flow: Flow<'_, Vec<Piece>>, output: &Output) -> Result<()> {
 pub(crate) async fn clear_up(state: &mut State) {
     const PATIENCE: Duration = Duration::from_secs(30);
     let Some(output) = state.output.clone() else { return };
+    if output.is_pipe && output.writer.try_lock().is_err() {
+        // The write may wait for ever, and there is nothing to take back.
+        (state.output, state.is_past_return) = (None, true);
+        return;
+    }
     let ending = tokio::time::timeout(PATIENCE, output.with(|writer| Ok(writer.close()))).await;
     state.output = None;
     let Ok(Ok(ending)) = ending else {

@@ -68,6 +68,10 @@ impl<'a> FileRows<'a> {
         if let Some(columns) = listed::typed_columns(&self.inputs.list) {
             return Ok(Shape { columns, key: Vec::new(), doubts: Vec::new() });
         }
+        if self.max_wait.is_some() && self.inputs.list.iter().any(|input| input.bytes().is_none()) {
+            return Err(Error::usage("the types of a stream's columns are known only at its end")
+                .with_hint("give them with --ddl, so that --max-file-age can be kept"));
+        }
         self.control.step("finding column types");
         let (inputs, source) = (self.inputs.list.clone(), self.source.clone());
         let names;
