@@ -173,10 +173,13 @@ impl Folder {
     fn settle(&mut self, hold: Hold) -> Result<()> {
         let mut found = Survey::of(&self.place)?;
         let is_ours = found.listed().iter().any(|file| run_of(&file.name) == Some(&self.run));
+        if self.ending.outcome == Outcome::InDoubt && !is_ours {
+            return Err(Error::data("the store may yet take the new manifest, so the files that it lists are left"));
+        }
         if !hold.is_in_force()? {
-            self.ending.outcome = if is_ours { Outcome::InDoubt } else { Outcome::NotCommitted };
             // All else is the new holder's business.
-            found.entries.retain(|entry| !is_ours && run_of(&entry.name) == Some(&self.run));
+            let is_unused = !is_ours && self.ending.outcome == Outcome::NotCommitted;
+            found.entries.retain(|entry| is_unused && run_of(&entry.name) == Some(&self.run));
             found.entries.iter().try_for_each(|entry| entry.place.delete())?;
             return hold.release(&self.place);
         }
@@ -284,8 +287,11 @@ impl Outlet for Folder {
             let files = [self.extended().map_or(&[][..], |manifest| &manifest.files), &self.files].concat();
             let description = self.extended().map_or(&self.format()?.description, |old| &old.description).clone();
             let manifest = Manifest { version: VERSION, description, files };
-            self.ending.outcome = Outcome::InDoubt;
-            self.place.join(MANIFEST)?.put(manifest.to_json().as_bytes())?;
+            let replaced = self.place.join(MANIFEST)?.put(manifest.to_json().as_bytes());
+            if matches!(replaced, Ok(()) | Err(bulkwire_staging::Error::Unsettled { .. })) {
+                self.ending.outcome = Outcome::InDoubt;
+            }
+            replaced?;
         }
         if self.found.is_published {
             self.ending.outcome = Outcome::Committed;
