@@ -84,6 +84,12 @@ fn every_file_of_a_job_can_be_in(store: TestStore) {
     remote.run(&["stage", &file, "--to", &remote.url("staged/")]).succeeds();
     remote.run(&db.load_args(&remote.url("staged/"), &["--mode", "truncate"])).commits([500, 0, 0]);
     assert_eq!(db.rows(), rows);
+
+    for name in ["t.jsonl"].into_iter().chain(cfg!(feature = "parquet").then_some("t.parquet")) {
+        remote.run(&["stage", &file, "--to", &remote.url(name)]).succeeds();
+        remote.run(&db.load_args(&remote.url(name), &["--mode", "replace"])).commits([500, 0, 0]);
+        assert_eq!(db.rows(), rows);
+    }
 }
 
 #[cfg(feature = "cloud")]

@@ -4,6 +4,7 @@
 //! note, and what that writer has ready goes before it.
 
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 
 use bulkwire_core::{Column, Encode, Rows};
 use bulkwire_staging::format::parquet::{self, Encoder, Pages, Schema, Writer};
@@ -21,7 +22,14 @@ pub(super) fn plan(target: &FileTarget, columns: Vec<Column>, threads: NonZeroUs
     };
     // What a file holds back counts against its size in full, so it must be a small share.
     let group_bytes = target.max_file_bytes.and_then(|max| usize::try_from(max / 8).ok()).unwrap_or(usize::MAX);
-    let codec = Parquet { schema: Schema::new(&columns)?, pages, group_bytes, threads, spare: SpareBuffers::default() };
+    let codec = Parquet {
+        schema: Schema::new(&columns)?,
+        pages,
+        group_bytes,
+        threads,
+        spare: SpareBuffers::default(),
+        open_files: Arc::default(),
+    };
     let format = Format::new(target, columns, "parquet", codec).compressed_inside();
     Ok(Format { limits: parquet::LIMITS, ..format })
 }
@@ -32,6 +40,8 @@ struct Parquet {
     group_bytes: usize,
     threads: NonZeroUsize,
     spare: SpareBuffers,
+    /// Each open file holds a clone.
+    open_files: Arc<()>,
 }
 
 impl Codec for Parquet {
@@ -40,8 +50,12 @@ impl Codec for Parquet {
     }
 
     fn start_file(&self) -> Result<(Box<dyn Framing>, Vec<u8>)> {
-        let writer = Writer::new(&self.schema, self.pages, self.threads)?.with_groups_under(self.group_bytes);
-        Ok((Box::new(File { writer, spare: self.spare.clone() }), Vec::new()))
+        // Rows that are split by time fill many files at once, and all of those together must stay small.
+        const SHARED_GROUP_BYTES: usize = 1 << 20;
+        let is_alone = Arc::strong_count(&self.open_files) == 1;
+        let group_bytes = if is_alone { self.group_bytes } else { self.group_bytes.min(SHARED_GROUP_BYTES) };
+        let writer = Writer::new(&self.schema, self.pages, self.threads)?.with_groups_under(group_bytes);
+        Ok((Box::new(File { writer, spare: self.spare.clone(), _open: self.open_files.clone() }), Vec::new()))
     }
 }
 
@@ -69,6 +83,7 @@ impl PieceEncoder for Frames {
 struct File {
     writer: Writer,
     spare: SpareBuffers,
+    _open: Arc<()>,
 }
 
 impl Framing for File {

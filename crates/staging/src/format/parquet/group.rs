@@ -1,6 +1,6 @@
 //! A row group as frames.
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use bulkwire_core::Batch;
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl, get_column_reader};
@@ -21,12 +21,32 @@ const READ_AHEAD_BYTES: usize = 8 << 20;
 /// Frames, and how many rows they hold.
 pub(super) type Chunk = (Vec<u8>, u64);
 
+/// The buffers of chunks that have been decoded. Fresh ones would cost page faults, and leave each thread's heap large.
+#[derive(Clone, Default)]
+pub(super) struct Spare(Arc<Mutex<Vec<Vec<u8>>>>);
+
+impl Spare {
+    const BYTES: usize = CHUNK_BYTES + 2 * Batch::TARGET_BYTES;
+
+    pub(super) fn give(&self, buffer: Vec<u8>) {
+        if buffer.capacity() == Spare::BYTES {
+            self.0.lock().unwrap_or_else(PoisonError::into_inner).push(buffer);
+        }
+    }
+
+    fn chunk(&self) -> Chunk {
+        let buffer = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop();
+        (buffer.unwrap_or_else(|| Vec::with_capacity(Spare::BYTES)), 0)
+    }
+}
+
 /// Hands the chosen leaf columns of a group to `send`, in chunks, for as long as it returns true.
 pub(super) fn read(
     input: &Input,
     group: &RowGroupMetaData,
     leaves: &[usize],
     count: &ByteCount,
+    spare: &Spare,
     mut send: impl FnMut(Chunk) -> bool,
 ) -> Result<()> {
     let mut left = usize::try_from(group.num_rows())?;
@@ -47,7 +67,7 @@ pub(super) fn read(
     let row_bytes = stored_bytes(group, leaves) / left + 4 * leaves.len();
     let rows_at_once = (Batch::TARGET_BYTES / row_bytes.max(1)).clamp(1, 1024);
 
-    let mut chunk = (Vec::new(), 0);
+    let mut chunk = spare.chunk();
     while left > 0 {
         let rows = rows_at_once.min(left);
         let mut bytes = 0;
@@ -60,10 +80,9 @@ pub(super) fn read(
             if columns.iter().map(|column| column.next_bytes(step)).sum::<usize>() > MAX_RECORD_BYTES {
                 return Err(ParquetError::General(format!("a row is over {} MiB", MAX_RECORD_BYTES >> 20)));
             }
-            chunk.0.reserve(if chunk.0.is_empty() { CHUNK_BYTES + 2 * Batch::TARGET_BYTES } else { 0 });
             frame::write(step, leaves.len(), &mut chunk.0, |column, out| columns[column].put(step, out));
             chunk.1 += step as u64;
-            if chunk.0.len() >= CHUNK_BYTES && !send(std::mem::take(&mut chunk)) {
+            if chunk.0.len() >= CHUNK_BYTES && !send(std::mem::replace(&mut chunk, spare.chunk())) {
                 return Ok(());
             }
         }

@@ -11,7 +11,7 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{FooterTail, ParquetMetaData, ParquetMetaDataReader};
 
 use super::Decoder;
-use super::group::{self, Chunk};
+use super::group::{self, Chunk, Spare};
 use super::guard::guarded;
 use super::meaning::{Habits, Meaning};
 use crate::error::at;
@@ -98,6 +98,7 @@ impl Reader {
             leaves,
             threads,
             count,
+            spare: Spare::default(),
             next_group: 0,
             started: VecDeque::new(),
             row: 1,
@@ -112,6 +113,7 @@ pub struct RowReader {
     leaves: Arc<[usize]>,
     threads: usize,
     count: ByteCount,
+    spare: Spare,
     next_group: usize,
     started: VecDeque<Started>,
     row: u64,
@@ -146,7 +148,8 @@ impl RowReader {
                 .unwrap_or_else(|_| Err(ParquetError::General("a thread ended unexpectedly".into())));
             match received.map_err(|error| damaged(&self.file.input, error))? {
                 Some((frames, rows)) => {
-                    (*chunk, self.row) = (frames, self.row + rows);
+                    self.spare.give(std::mem::replace(chunk, frames));
+                    self.row += rows;
                     return Ok(Some(self.row - rows));
                 }
                 None => drop(self.started.pop_front()),
@@ -163,10 +166,12 @@ impl RowReader {
                 break;
             }
             let (sender, chunks) = mpsc::sync_channel(QUEUED_CHUNKS);
-            let (file, leaves, count) = (self.file.clone(), self.leaves.clone(), self.count.clone());
+            let (file, leaves, count, spare) =
+                (self.file.clone(), self.leaves.clone(), self.count.clone(), self.spare.clone());
             let read = move || {
                 let send = |chunk| sender.send(Ok(Some(chunk))).is_ok();
-                let end = guarded(|| group::read(&file.input, file.metadata.row_group(index), &leaves, &count, send));
+                let end =
+                    guarded(|| group::read(&file.input, file.metadata.row_group(index), &leaves, &count, &spare, send));
                 // No one listens once the job has failed.
                 let _ = sender.send(end.map(|()| None));
             };
