@@ -21,6 +21,7 @@
 //! # Ok::<(), bulkwire_core::DecodeError>(())
 //! ```
 
+mod appender;
 mod batch;
 pub mod calendar;
 mod check;

@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
+use crate::appender::Appender;
 use crate::calendar::{MICROS_PER_DAY, MICROS_PER_SECOND, date_from_days};
 use crate::{INFINITY, Interval, NEGATIVE_INFINITY, Value};
 
@@ -43,8 +44,15 @@ pub enum IntervalStyle {
 }
 
 /// Appends a value. Text goes as it is, and NULL as nothing.
-#[inline(always)]
+#[inline]
 pub fn value(value: Value<'_>, style: &Style, out: &mut Vec<u8>) {
+    let mut out = Appender::short(out);
+    append(value, style, &mut out);
+    out.finish();
+}
+
+#[inline(always)]
+pub(crate) fn append(value: Value<'_>, style: &Style, out: &mut Appender<'_>) {
     match value {
         Value::Null => {}
         Value::Boolean(value) => out.extend_from_slice(style.booleans[usize::from(value)].as_bytes()),
@@ -75,14 +83,6 @@ pub fn value(value: Value<'_>, style: &Style, out: &mut Vec<u8>) {
     }
 }
 
-/// Appends the first `len` bytes of a block. A copy of fixed size is a few instructions, where one of `len` is a call.
-#[inline(always)]
-pub(crate) fn append_prefix<const N: usize>(block: &[u8; N], len: usize, out: &mut Vec<u8>) {
-    let end = out.len() + len;
-    out.extend_from_slice(block);
-    out.truncate(end);
-}
-
 /// The eight digits of a number below 10^8, as values 0 to 9 with the first in the lowest byte.
 #[inline(always)]
 fn eight_digits(number: u64) -> u64 {
@@ -96,25 +96,25 @@ fn eight_digits(number: u64) -> u64 {
 const ASCII_ZEROS: u64 = 0x3030_3030_3030_3030;
 
 #[inline(always)]
-pub(crate) fn unsigned(number: u64, out: &mut Vec<u8>) {
+pub(crate) fn unsigned(number: u64, out: &mut Appender<'_>) {
     if number < 100_000_000 {
         let digits = eight_digits(number);
         let zeros = (digits | 1 << 56).trailing_zeros() as usize / 8;
-        append_prefix(&((digits | ASCII_ZEROS) >> (8 * zeros)).to_le_bytes(), 8 - zeros, out);
+        out.push_prefix(&((digits | ASCII_ZEROS) >> (8 * zeros)).to_le_bytes(), 8 - zeros);
     } else {
         out.extend_from_slice(itoa::Buffer::new().format(number).as_bytes());
     }
 }
 
 #[inline(always)]
-fn integer(number: i64, out: &mut Vec<u8>) {
+fn integer(number: i64, out: &mut Appender<'_>) {
     if number < 0 {
         out.push(b'-');
     }
     unsigned(number.unsigned_abs(), out);
 }
 
-fn float<F: zmij::Float + Into<f64>>(number: F, out: &mut Vec<u8>) {
+fn float<F: zmij::Float + Into<f64>>(number: F, out: &mut Appender<'_>) {
     let mut buffer = zmij::Buffer::new();
     let text = match number.into() {
         f64::INFINITY => "Infinity",
@@ -125,7 +125,7 @@ fn float<F: zmij::Float + Into<f64>>(number: F, out: &mut Vec<u8>) {
 }
 
 #[inline]
-fn decimal(unscaled: i128, scale: usize, out: &mut Vec<u8>) {
+fn decimal(unscaled: i128, scale: usize, out: &mut Appender<'_>) {
     if unscaled < 0 {
         out.push(b'-');
     }
@@ -135,47 +135,49 @@ fn decimal(unscaled: i128, scale: usize, out: &mut Vec<u8>) {
         let whole = 8 - scale;
         let zeros = (digits | 1 << (8 * (whole - 1))).trailing_zeros() as usize / 8;
         let text = digits | ASCII_ZEROS;
-        append_prefix(&(text >> (8 * zeros)).to_le_bytes(), whole - zeros, out);
-        append_prefix(&((text >> (8 * whole)) << 8 | u64::from(b'.')).to_le_bytes(), scale + 1, out);
+        out.push_prefix(&(text >> (8 * zeros)).to_le_bytes(), whole - zeros);
+        out.push_prefix(&((text >> (8 * whole)) << 8 | u64::from(b'.')).to_le_bytes(), scale + 1);
     } else {
-        scaled_digits(itoa::Buffer::new().format(magnitude).as_bytes(), scale, out);
+        point_digits(itoa::Buffer::new().format(magnitude).as_bytes(), scale, out);
     }
 }
 
 /// Appends a decimal's unscaled digits with the point put before the last `scale` of them.
 pub fn scaled_digits(digits: &[u8], scale: usize, out: &mut Vec<u8>) {
+    let mut out = Appender::short(out);
+    point_digits(digits, scale, &mut out);
+    out.finish();
+}
+
+fn point_digits(digits: &[u8], scale: usize, out: &mut Appender<'_>) {
     let (whole, fraction) = digits.split_at(digits.len().saturating_sub(scale));
     out.extend_from_slice(if whole.is_empty() { b"0" } else { whole });
     if scale > 0 {
         out.push(b'.');
-        out.resize(out.len() + scale - fraction.len(), b'0');
+        out.room(scale - fraction.len()).fill(b'0');
         out.extend_from_slice(fraction);
     }
 }
 
-fn binary(bytes: &[u8], style: BinaryStyle, out: &mut Vec<u8>) {
+fn binary(bytes: &[u8], style: BinaryStyle, out: &mut Appender<'_>) {
     match style {
         BinaryStyle::Hex(prefix) => {
             out.extend_from_slice(prefix.as_bytes());
             hex_digits(bytes, out);
         }
         BinaryStyle::Base64 => {
-            let start = out.len();
-            out.resize(start + 4 * bytes.len().div_ceil(3), 0);
             BASE64_STANDARD
-                .encode_slice(bytes, &mut out[start..])
+                .encode_slice(bytes, out.room(4 * bytes.len().div_ceil(3)))
                 .expect("there is room for four letters in three bytes");
         }
     }
 }
 
-fn hex_digits(bytes: &[u8], out: &mut Vec<u8>) {
-    let start = out.len();
-    out.resize(start + 2 * bytes.len(), 0);
-    hex::encode_to_slice(bytes, &mut out[start..]).expect("there is room for two digits a byte");
+fn hex_digits(bytes: &[u8], out: &mut Appender<'_>) {
+    hex::encode_to_slice(bytes, out.room(2 * bytes.len())).expect("there is room for two digits a byte");
 }
 
-fn uuid(value: u128, out: &mut Vec<u8>) {
+fn uuid(value: u128, out: &mut Appender<'_>) {
     let bytes = value.to_be_bytes();
     hex_digits(&bytes[..4], out);
     for group in [4..6, 6..8, 8..10, 10..16] {
@@ -186,7 +188,7 @@ fn uuid(value: u128, out: &mut Vec<u8>) {
 
 /// Appends a date, whatever `rest` adds, and then the era if it is BC.
 #[inline(always)]
-fn date_then(days: i64, out: &mut Vec<u8>, rest: impl FnOnce(&mut Vec<u8>)) {
+fn date_then(days: i64, out: &mut Appender<'_>, rest: impl FnOnce(&mut Appender<'_>)) {
     let (year, month, day) = date_from_days(days);
     let year_of_era = if year < 1 { 1 - year } else { year } as u64;
     if year_of_era > 9999 {
@@ -201,7 +203,7 @@ fn date_then(days: i64, out: &mut Vec<u8>, rest: impl FnOnce(&mut Vec<u8>)) {
 }
 
 #[inline]
-fn timestamp(micros: i64, zone: &[u8], out: &mut Vec<u8>) {
+fn timestamp(micros: i64, zone: &[u8], out: &mut Appender<'_>) {
     date_then(micros.div_euclid(MICROS_PER_DAY), out, |out| {
         out.push(b' ');
         clock(micros.rem_euclid(MICROS_PER_DAY) as u64, out);
@@ -210,7 +212,7 @@ fn timestamp(micros: i64, zone: &[u8], out: &mut Vec<u8>) {
 }
 
 #[inline]
-fn clock(micros: u64, out: &mut Vec<u8>) {
+fn clock(micros: u64, out: &mut Appender<'_>) {
     let seconds = micros / MICROS_PER_SECOND as u64;
     let hours = seconds / 3600;
     if hours > 99 {
@@ -223,15 +225,15 @@ fn clock(micros: u64, out: &mut Vec<u8>) {
 
 /// Appends the part of `micros` below a second, if there is one, without trailing zeros.
 #[inline]
-fn fraction(micros: u64, out: &mut Vec<u8>) {
+fn fraction(micros: u64, out: &mut Appender<'_>) {
     let digits = eight_digits(micros % MICROS_PER_SECOND as u64) >> 16;
     if digits != 0 {
         let text = (digits | ASCII_ZEROS) << 8 | u64::from(b'.');
-        append_prefix(&text.to_le_bytes(), 9 - digits.leading_zeros() as usize / 8, out);
+        out.push_prefix(&text.to_le_bytes(), 9 - digits.leading_zeros() as usize / 8);
     }
 }
 
-fn offset(seconds: i32, out: &mut Vec<u8>) {
+fn offset(seconds: i32, out: &mut Appender<'_>) {
     out.push(if seconds < 0 { b'-' } else { b'+' });
     clock(u64::from(seconds.unsigned_abs()) * MICROS_PER_SECOND as u64, out);
     if seconds % 60 == 0 {
@@ -239,10 +241,10 @@ fn offset(seconds: i32, out: &mut Vec<u8>) {
     }
 }
 
-fn interval(value: Interval, style: IntervalStyle, out: &mut Vec<u8>) {
+fn interval(value: Interval, style: IntervalStyle, out: &mut Appender<'_>) {
     let Interval { months, days, micros } = value;
-    let sign = |negative: bool, out: &mut Vec<u8>| out.extend_from_slice(if negative { b"-" } else { b"" });
-    let fields = |fields: &[(i64, &str)], out: &mut Vec<u8>| {
+    let sign = |negative: bool, out: &mut Appender<'_>| out.extend_from_slice(if negative { b"-" } else { b"" });
+    let fields = |fields: &[(i64, &str)], out: &mut Appender<'_>| {
         for (count, unit) in fields.iter().filter(|(count, _)| *count != 0) {
             integer(*count, out);
             out.extend_from_slice(unit.as_bytes());

@@ -2,8 +2,9 @@
 
 use wide::u8x16;
 
+use crate::appender::Appender;
 use crate::batch::{Kind, Span};
-use crate::print::{self, BinaryStyle, Style, append_prefix};
+use crate::print::{self, BinaryStyle, Style};
 use crate::{ColumnValues, Encode, Rows};
 
 /// How a text value is kept apart from the syntax around it.
@@ -106,26 +107,28 @@ impl TextEncoder {
 
     /// Appends a row of text values, such as a header. `None` is NULL.
     pub fn encode_fields<'a>(&self, fields: impl IntoIterator<Item = Option<&'a [u8]>>, out: &mut Vec<u8>) {
+        let mut out = Appender::short(out);
         let row_start = out.len();
         for field in fields {
             match field {
-                Some(text) => self.text(text, Span::new(0, text.len()), out),
+                Some(text) => self.text(text, Span::new(0, text.len()), &mut out),
                 None => out.extend_from_slice(&self.dialect.null),
             }
             out.push(self.dialect.delimiter);
         }
-        self.end_row(row_start, out);
+        self.end_row(row_start, &mut out);
+        out.finish();
     }
 
     /// Appends one row, even a rejected one.
     pub fn encode_row(&mut self, rows: &Rows<'_>, row: usize, out: &mut Vec<u8>) {
-        self.encode_rows(rows, std::iter::once(row), out);
+        self.encode_rows(rows, std::iter::once(row), Appender::short(out));
     }
 
     #[inline]
-    fn encode_rows(&mut self, rows: &Rows<'_>, indexes: impl Iterator<Item = usize>, out: &mut Vec<u8>) {
+    fn encode_rows(&mut self, rows: &Rows<'_>, indexes: impl Iterator<Item = usize>, mut appender: Appender<'_>) {
         let columns: Vec<_> = rows.columns().map(|column| (self.route(&column), column)).collect();
-        let delimiter = self.dialect.delimiter;
+        let (delimiter, out) = (self.dialect.delimiter, &mut appender);
         for row in indexes {
             let row_start = out.len();
             if self.dialect.line_numbers {
@@ -135,19 +138,24 @@ impl TextEncoder {
             for (route, column) in &columns {
                 let span = column.spans[row];
                 match route {
-                    _ if span.is_null() => self.dialect.null.iter().for_each(|byte| out.push(*byte)),
+                    _ if span.is_null() => {
+                        for byte in &self.dialect.null {
+                            out.push(*byte);
+                        }
+                    }
                     Route::Text => self.text(rows.bytes, span, out),
                     Route::Copy => match rows.bytes[span.start as usize..].first_chunk::<32>() {
-                        Some(block) if span.len() <= 32 => append_prefix(block, span.len(), out),
+                        Some(block) if span.len() <= 32 => out.push_prefix(block, span.len()),
                         _ => out.extend_from_slice(&rows.bytes[span.range()]),
                     },
-                    Route::Print => print::value(column.value(row), &self.dialect.style, out),
-                    Route::PrintAsText => self.print_as_text(column, row, out),
+                    Route::Print => out.lend(|out| print::append(column.value(row), &self.dialect.style, out)),
+                    Route::PrintAsText => out.lend(|out| self.print_as_text(column, row, out)),
                 }
                 out.push(delimiter);
             }
             self.end_row(row_start, out);
         }
+        appender.finish();
     }
 
     fn route(&self, column: &ColumnValues<'_>) -> Route {
@@ -166,16 +174,16 @@ impl TextEncoder {
 
     /// Turns the delimiter after a row's last field into its line end.
     #[inline(always)]
-    fn end_row(&self, row_start: usize, out: &mut Vec<u8>) {
+    fn end_row(&self, row_start: usize, out: &mut Appender<'_>) {
         let is_empty = out.len() <= row_start + 1;
         if out.len() > row_start && !(is_empty && self.dialect.mark_empty_rows) {
-            out.pop();
+            out.truncate(out.len() - 1);
         }
         out.push(b'\n');
     }
 
     #[inline(never)]
-    fn print_as_text(&mut self, column: &ColumnValues<'_>, row: usize, out: &mut Vec<u8>) {
+    fn print_as_text(&mut self, column: &ColumnValues<'_>, row: usize, out: &mut Appender<'_>) {
         self.printed.clear();
         print::value(column.value(row), &self.dialect.style, &mut self.printed);
         let (start, span) = (out.len(), Span::new(0, self.printed.len()));
@@ -193,7 +201,7 @@ impl TextEncoder {
 
     /// Appends the text at `span`. The bytes after it are read too, but never show in the output.
     #[inline(always)]
-    fn text(&self, bytes: &[u8], span: Span, out: &mut Vec<u8>) {
+    fn text(&self, bytes: &[u8], span: Span, out: &mut Appender<'_>) {
         let is_null_marker = span.len() == self.dialect.null.len() && self.is_null_marker(&bytes[span.range()]);
         match self.dialect.quoting {
             Quoting::Enclosed { quote, escape } => {
@@ -232,8 +240,8 @@ impl TextEncoder {
     }
 
     /// Puts an escape before text that reads like the NULL marker, unless it is about to get one anyway.
-    #[inline]
-    fn unlike_null_marker(&self, bytes: &[u8], span: Span, escape: u8, out: &mut Vec<u8>) {
+    #[inline(always)]
+    fn unlike_null_marker(&self, bytes: &[u8], span: Span, escape: u8, out: &mut Appender<'_>) {
         if span.len() > 0 && self.specials_in(&block_at(bytes, span.start as usize)) & 1 == 0 {
             out.push(escape);
         }
@@ -248,11 +256,11 @@ impl TextEncoder {
 
     /// Copies text up to its first special byte or its end, and returns where that is.
     #[inline(always)]
-    fn copy_bare_run(&self, bytes: &[u8], mut at: usize, end: usize, out: &mut Vec<u8>) -> usize {
+    fn copy_bare_run(&self, bytes: &[u8], mut at: usize, end: usize, out: &mut Appender<'_>) -> usize {
         loop {
             let block = block_at(bytes, at);
             let run = ((self.specials_in(&block) | 1 << 16).trailing_zeros() as usize).min(end - at);
-            append_prefix(&block, run, out);
+            out.push_prefix(&block, run);
             at += run;
             if run < 16 {
                 return at;
@@ -261,19 +269,19 @@ impl TextEncoder {
     }
 
     #[inline(always)]
-    fn copy_if_bare(&self, bytes: &[u8], span: Span, out: &mut Vec<u8>) -> bool {
+    fn copy_if_bare(&self, bytes: &[u8], span: Span, out: &mut Appender<'_>) -> bool {
         self.copy_bare_run(bytes, span.start as usize, span.end as usize, out) == span.end as usize
     }
 
     #[inline(always)]
-    fn copy_escaping(&self, bytes: &[u8], span: Span, out: &mut Vec<u8>, special: impl Fn(u8, &mut Vec<u8>)) {
+    fn copy_escaping(&self, bytes: &[u8], span: Span, out: &mut Appender<'_>, special: impl Fn(u8, &mut Appender<'_>)) {
         let (mut at, end) = (span.start as usize, span.end as usize);
         loop {
             at = self.copy_bare_run(bytes, at, end, out);
             if at == end {
                 return;
             }
-            special(bytes[at], out);
+            out.lend(|out| special(bytes[at], out));
             at += 1;
         }
     }
@@ -291,6 +299,6 @@ fn block_at(bytes: &[u8], at: usize) -> [u8; 16] {
 
 impl Encode for TextEncoder {
     fn encode(&mut self, rows: &Rows<'_>, out: &mut Vec<u8>) {
-        self.encode_rows(rows, rows.kept(), out);
+        self.encode_rows(rows, rows.kept(), Appender::long(out));
     }
 }

@@ -127,20 +127,19 @@ impl CsvDecoder {
     }
 
     fn fill_columns(&self, bytes: &[u8], batch: &mut Batch) {
-        let has_quotes = self.dialect.quote.is_some_and(|quote| memchr::memchr(quote, bytes).is_some());
+        let quote = self.dialect.quote.filter(|quote| memchr::memchr(*quote, bytes).is_some());
+        // Copies, which the stores in the loop cannot be suspected of changing.
+        let (dialect, ends) = (Dialect { quote, ..self.dialect }, &self.index.field_ends[..]);
         for (number, (cells, field)) in batch.columns.iter_mut().zip(&self.layout.fields).enumerate() {
             let null = &field.null[..];
-            cells.spans.extend(self.index.records.iter().map(|record| {
-                if number >= record.fields as usize {
-                    return Span::NULL;
+            cells.spans.resize(self.index.records.len(), Span::NULL);
+            for (cell, record) in cells.spans.iter_mut().zip(&self.index.records) {
+                if number < record.fields as usize {
+                    let span = record.field(ends, number);
+                    let is_null = span.len() == null.len() && (null.is_empty() || bytes[span.range()] == *null);
+                    *cell = unquoted(&dialect, bytes, span).unwrap_or(if is_null { Span::NULL } else { span });
                 }
-                let span = self.index.field(record, number);
-                if has_quotes && let Some(inside) = unquoted(&self.dialect, bytes, span) {
-                    return inside;
-                }
-                let is_null = if null.is_empty() { span.len() == 0 } else { bytes[span.range()] == *null };
-                if is_null { Span::NULL } else { span }
-            }));
+            }
         }
     }
 

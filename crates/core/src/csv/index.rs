@@ -21,6 +21,14 @@ pub(super) struct Indexed {
     pub(super) broken_field: u32,
 }
 
+impl Indexed {
+    #[inline(always)]
+    pub(super) fn field(&self, field_ends: &[u32], field: usize) -> Span {
+        let at = self.first_field as usize + field;
+        Span { start: if field == 0 { self.raw.start } else { field_ends[at - 1] + 1 }, end: field_ends[at] }
+    }
+}
+
 #[derive(Debug, Default)]
 pub(super) struct Index {
     pub(super) records: Vec<Indexed>,
@@ -81,9 +89,7 @@ impl Index {
     /// A field's bytes, quotes and all.
     #[inline(always)]
     pub(super) fn field(&self, record: &Indexed, field: usize) -> Span {
-        let at = record.first_field as usize + field;
-        let start = if field == 0 { record.raw.start } else { self.field_ends[at - 1] + 1 };
-        Span { start, end: self.field_ends[at] }
+        record.field(&self.field_ends, field)
     }
 }
 
@@ -168,8 +174,10 @@ fn push_positions(mut bits: u64, offset: usize, positions: &mut Vec<u32>) {
 /// The inside of a field that is in quotes.
 #[inline(always)]
 pub(super) fn unquoted(dialect: &Dialect, bytes: &[u8], field: Span) -> Option<Span> {
-    (field.len() >= 2 && Some(bytes[field.start as usize]) == dialect.quote)
-        .then(|| Span { start: field.start + 1, end: field.end - 1 })
+    // An empty field starts at a delimiter or a line end, so a quote there is always its own. Asking for its length
+    // first would be a branch that the data decides.
+    let quote = dialect.quote?;
+    (bytes.get(field.start as usize) == Some(&quote)).then(|| Span { start: field.start + 1, end: field.end - 1 })
 }
 
 /// Appends the bytes at `span` without those at `rewrites`, which lie inside it.
