@@ -110,6 +110,25 @@ fn changes_that_were_cut_short_are_completed_once_and_no_others_overtake_them() 
 }
 
 #[test]
+fn a_job_that_another_has_overtaken_publishes_nothing() {
+    for order in [FULL_LOAD, CHANGES] {
+        let scratch = Scratch::new();
+        let mut slow = scratch.spawn(&arguments(order, &["--buffer-size", "16KB", "--delimiter", ",", "--header"]));
+        let mut input = slow.stdin.take().unwrap();
+        let folder = scratch.path("out/HR.EMP");
+        input.write_all(plain(1).as_bytes()).unwrap();
+        wait_until("it has begun a file", || {
+            folder.exists() || input.write_all(numbered_rows(500).as_bytes()).is_err()
+        });
+        stage(&scratch, &plain(2), order, &[]).commits([2, 0, 0]);
+        drop(input);
+        Outcome::of(slow).exits(1);
+        assert_eq!(rows_in(&scratch, "out/HR.EMP"), numbered_rows(2));
+        assert!(!folder.join("_INCOMPLETE").exists());
+    }
+}
+
+#[test]
 fn a_bad_row_leaves_no_change_visible() {
     let scratch = Scratch::new();
     stage(&scratch, &(plain(3000) + "1,2,3\n"), CHANGES, &["--buffer-size", "16KB"]).exits(1);
