@@ -100,7 +100,8 @@ impl Dfm {
         if is_apart { format!("{folder}{FOLDER_APART}/{stem}.dfm") } else { format!("{folder}{stem}.dfm") }
     }
 
-    pub(super) fn publish(mut self, data: &Place) -> Result<(), Error> {
+    /// Where it goes, and its text.
+    pub(super) fn for_file(mut self, data: &Place) -> Result<(Place, String), Error> {
         let (Some(folder), Some(name)) = (data.parent(), data.name()) else {
             unreachable!("it was joined to a folder")
         };
@@ -108,7 +109,7 @@ impl Dfm {
         let file = &mut self.json["fileInfo"];
         (file["name"], file["extension"]) = (stem.into(), extension.into());
         file["location"] = location(&folder).trim_end_matches('/').into();
-        folder.join_all(&Dfm::path_of(name, self.is_apart))?.put(format!("{:#}\n", self.json).as_bytes())
+        Ok((folder.join_all(&Dfm::path_of(name, self.is_apart))?, format!("{:#}\n", self.json)))
     }
 }
 

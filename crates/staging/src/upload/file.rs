@@ -40,7 +40,7 @@ pub struct DataFile {
     /// Whether an earlier run may have published it, and then whether one did.
     may_be_there: bool,
     describe: Option<Later<Dfm>>,
-    pub(super) dfm: Option<Dfm>,
+    pub(super) publish_dfm: Option<Later<()>>,
     pub(super) when_done: Option<Later<()>>,
 }
 
@@ -55,8 +55,8 @@ pub(super) struct Carrier {
 impl DataFile {
     /// A file of this name, which may have `/` in it, in the table's folder.
     pub fn new(table: TableFolder, name: String, body: Body) -> DataFile {
-        let (window, describe, dfm, when_done) = (None, None, None, None);
-        DataFile { table, window, name, body, may_be_there: false, describe, dfm, when_done }
+        let (window, describe, publish_dfm, when_done) = (None, None, None, None);
+        DataFile { table, window, name, body, may_be_there: false, describe, publish_dfm, when_done }
     }
 
     /// Puts it in the folder of a window.
@@ -92,14 +92,23 @@ impl DataFile {
     /// Does all that can be done before its turn, and saves time by that.
     pub(super) fn send(&mut self, place: &Place, carrier: &Carrier) -> Result<(), Error> {
         let Settings { order, jobs, dfm, .. } = carrier.settings;
-        if let Some(describe) = self.describe.take().filter(|_| dfm) {
-            self.dfm = Some(describe()?);
-        }
         let is_object_store = !place.can_append();
         let goes_ahead = |bytes| {
             let is_quick = is_object_store && bytes <= MAX_BYTES_SENT_IN_TURN;
             carrier.is_held.load(Ordering::Relaxed) || order == Order::Changes && jobs.get() > 1 && !is_quick
         };
+        if let Some(describe) = self.describe.take().filter(|_| dfm) {
+            let (place, text) = describe()?.for_file(place)?;
+            // To close a file takes HDFS far longer than to rename it.
+            self.publish_dfm = Some(if !is_object_store && goes_ahead(0) {
+                let mut file = place.create(true)?;
+                file.write(text.as_bytes())?;
+                let sealed = file.seal()?;
+                Box::new(move || sealed.publish())
+            } else {
+                Box::new(move || place.put(text.as_bytes()))
+            });
+        }
         self.body = match std::mem::replace(&mut self.body, Body::Present) {
             Body::Copy(source) if self.may_be_there && is_same(&source, place)? => Body::Present,
             Body::Copy(source) if goes_ahead(source.metadata.bytes) => {

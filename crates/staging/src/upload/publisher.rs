@@ -225,7 +225,7 @@ impl Shared {
         match step {
             Step::Send => file.send(place, &self.carrier),
             Step::Show => file.show(place, &self.carrier),
-            Step::Describe => file.dfm.take().map_or(Ok(()), |dfm| dfm.publish(place)),
+            Step::Describe => file.publish_dfm.take().map_or(Ok(()), |publish| publish()),
             Step::List => lock(&self.reference).add(files.iter().map(|(_, placed)| (&placed.0, &placed.1))),
             Step::Finish => {
                 self.carrier.settings.post_upload.iter().try_for_each(|command| command.run(place))?;
