@@ -25,7 +25,7 @@ def pieces(bench: Bench, name: str, count: int, size: int) -> Data:
     with bench.data.path.open("rb") as source:
         for number in range(count):
             with (table / f"{number:06}.csv").open("wb") as piece:
-                os.sendfile(piece.fileno(), source.fileno(), number * size, size)
+                os.sendfile(piece.fileno(), source.fileno(), number * size % (bench.data.bytes - size + 1), size)
     return Data(table.parent, count, count * size)
 
 
@@ -96,9 +96,9 @@ def upload(bench: Bench) -> None:
         ours = Contestant(f"`upload`, {name}", data, partial(by_bulkwire, data, "--upload-order=full-load"))
         bench.compare([ours], [Contestant("rclone", data, partial(by_rclone, data))])
 
-    changes = pieces(bench, "changes", 30, 1_000_000)
+    changes = [("32 KB", pieces(bench, "short", 30, 32_000)), ("10 MB", pieces(bench, "long", 30, 10_000_000))]
     with with_latency():
-        for name, options in [("", []), (" with DFMs and references", ["--dfm", "--reference-file"])]:
-            job = partial(by_bulkwire, changes, "--upload-order=changes", *options)
-            ours = Contestant(f"`upload`, changes in order{name}, 50 ms", changes, job)
-            bench.compare([ours], [Contestant("one at a time", changes, partial(job, "--upload-jobs=1"))])
+        for size, data in changes:
+            job = partial(by_bulkwire, data, "--upload-order=changes", "--dfm", "--reference-file")
+            ours = Contestant(f"`upload`, 30 change files of {size}, 50 ms", data, job)
+            bench.compare([ours], [Contestant("one at a time", data, partial(job, "--upload-jobs=1"))])
