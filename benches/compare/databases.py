@@ -78,7 +78,7 @@ def unload_warehouses(bench: Bench) -> None:
 
 
 def postgres(bench: Bench) -> None:
-    database = os.environ["BULKWIRE_TEST_POSTGRES"]
+    database = os.environ["BULKWIRE_TEST_POSTGRES"] + "?sslmode=disable"
     sql(database, f"@{DDL}")
 
     def psql(copy: str) -> Timing:

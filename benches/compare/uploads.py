@@ -19,14 +19,18 @@ LATENCY_SECONDS = 0.05
 
 
 def pieces(bench: Bench, name: str, count: int, size: int) -> Data:
-    """A folder with one table, whose files are stretches of lineitem."""
+    """A folder with one table, whose files are runs of lineitem's lines."""
     table = bench.folder / name / "lineitem"
     table.mkdir(parents=True)
+    total = 0
     with bench.data.path.open("rb") as source:
         for number in range(count):
+            source.seek(number * size % max(bench.data.bytes - size, 1))
+            source.readline()
             with (table / f"{number:06}.csv").open("wb") as piece:
-                os.sendfile(piece.fileno(), source.fileno(), number * size % (bench.data.bytes - size + 1), size)
-    return Data(table.parent, count, count * size)
+                while piece.tell() < size and (line := source.readline()):
+                    total += piece.write(line)
+    return Data(table.parent, count, total)
 
 
 def relay(source: socket.socket, target: socket.socket, asked: threading.Event, is_request: bool) -> None:

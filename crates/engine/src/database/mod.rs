@@ -8,6 +8,7 @@ mod postgres;
 mod vertica;
 
 use std::fmt;
+use std::io::ErrorKind::{InvalidData, InvalidInput};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -99,8 +100,13 @@ impl fmt::Debug for Database {
 
 /// What a failure to reach or keep a connection means for a job.
 fn transport_kind(error: &bulkwire_transport::Error) -> ErrorKind {
-    use bulkwire_transport::Error::{Lost, Timeout, Unreachable};
-    if matches!(error, Unreachable(_) | Timeout(_) | Lost(_)) { ErrorKind::Unreachable } else { ErrorKind::Refused }
+    use bulkwire_transport::Error::{Lost, Timeout, Tls, Unreachable};
+    match error {
+        Unreachable(_) | Timeout(_) | Lost(_) => ErrorKind::Unreachable,
+        // The socket broke during the handshake. What TLS itself objects to comes as invalid data or input.
+        Tls { cause, .. } if !matches!(cause.kind(), InvalidData | InvalidInput) => ErrorKind::Unreachable,
+        _ => ErrorKind::Refused,
+    }
 }
 
 /// What an error with this SQLSTATE means for a job.
