@@ -129,7 +129,8 @@ impl Wire {
         let connector = TlsConnector::from(Arc::new(settings.tls.client_config(self.ssl_mode(settings))?));
         let (stream, peer) = self.into_parts();
         let failed = |cause| Error::Tls { host: peer.host.clone(), cause };
-        let name = ServerName::try_from(peer.host.name.clone()).map_err(|cause| failed(io::Error::other(cause)))?;
+        let name = ServerName::try_from(peer.host.name.clone())
+            .map_err(|cause| failed(io::Error::new(io::ErrorKind::InvalidInput, cause)))?;
         let stream = connector.connect(name, stream).await.map_err(failed)?;
         Ok(Self::new(Box::new(stream), Peer { is_encrypted: true, ..peer }))
     }
