@@ -1,7 +1,6 @@
 //! Appends to a vector, with the position in a register.
 //!
-//! A `Vec` keeps its length in memory, so that each small append waits for the store of the one before. That was a
-//! quarter of the time of a load.
+//! A `Vec` keeps its length in memory, so that each small append waits for the store of the one before.
 
 /// The vector runs ahead of what is written, so that only [`finish`](Appender::finish) leaves it as it should be.
 pub(crate) struct Appender<'a> {

@@ -129,6 +129,10 @@ impl TextEncoder {
     fn encode_rows(&mut self, rows: &Rows<'_>, indexes: impl Iterator<Item = usize>, mut appender: Appender<'_>) {
         let columns: Vec<_> = rows.columns().map(|column| (self.route(&column), column)).collect();
         let (delimiter, out) = (self.dialect.delimiter, &mut appender);
+        let (always_quoted, quote) = match self.dialect.quoting {
+            Quoting::Enclosed { quote, .. } => (true, quote),
+            Quoting::Escaped { .. } | Quoting::Csv { .. } => (false, delimiter),
+        };
         for row in indexes {
             let row_start = out.len();
             if self.dialect.line_numbers {
@@ -137,6 +141,11 @@ impl TextEncoder {
             }
             for (route, column) in &columns {
                 let span = column.spans[row];
+                if let Some(block) = self.short_and_bare(*route, rows.bytes, span) {
+                    let is_quoted = always_quoted && matches!(route, Route::Text);
+                    push_short_field(block, span.len(), (quote, is_quoted), delimiter, out);
+                    continue;
+                }
                 match route {
                     _ if span.is_null() => {
                         for byte in &self.dialect.null {
@@ -144,10 +153,7 @@ impl TextEncoder {
                         }
                     }
                     Route::Text => self.text(rows.bytes, span, out),
-                    Route::Copy => match rows.bytes[span.start as usize..].first_chunk::<32>() {
-                        Some(block) if span.len() <= 32 => out.push_prefix(block, span.len()),
-                        _ => out.extend_from_slice(&rows.bytes[span.range()]),
-                    },
+                    Route::Copy => out.extend_from_slice(&rows.bytes[span.range()]),
                     Route::Print => out.lend(|out| print::append(column.value(row), &self.dialect.style, out)),
                     Route::PrintAsText => out.lend(|out| self.print_as_text(column, row, out)),
                 }
@@ -156,6 +162,22 @@ impl TextEncoder {
             self.end_row(row_start, out);
         }
         appender.finish();
+    }
+
+    /// The 32 bytes from the start of a cell that is shorter than that and can go as it is, as most can.
+    #[inline(always)]
+    fn short_and_bare<'b>(&self, route: Route, bytes: &'b [u8], span: Span) -> Option<&'b [u8; 32]> {
+        let len = span.len();
+        let block = bytes.get(span.start as usize..)?.first_chunk::<32>().filter(|_| (1..32).contains(&len))?;
+        let is_bare = match (route, block.as_chunks::<16>().0) {
+            (Route::Copy, _) => true,
+            (Route::Text, [low, high]) => {
+                let specials = self.specials_in(low) | self.specials_in(high) << 16;
+                specials << (32 - len) == 0 && len != self.dialect.null.len()
+            }
+            _ => false,
+        };
+        is_bare.then_some(block)
     }
 
     fn route(&self, column: &ColumnValues<'_>) -> Route {
@@ -285,6 +307,27 @@ impl TextEncoder {
             at += 1;
         }
     }
+}
+
+/// Appends the first `len` bytes of a block and a delimiter, without a branch: a quote that is not wanted is written
+/// over.
+#[inline(always)]
+fn push_short_field(
+    block: &[u8; 32],
+    len: usize,
+    (quote, is_quoted): (u8, bool),
+    delimiter: u8,
+    out: &mut Appender<'_>,
+) {
+    let (start, quotes) = (out.len(), usize::from(is_quoted));
+    // The remainder changes nothing, but shows the compiler that every index is in bounds.
+    let end = quotes + len % 32;
+    let room = out.room(35);
+    room[0] = quote;
+    room[quotes..quotes + 32].copy_from_slice(block);
+    room[end] = quote;
+    room[end + quotes] = delimiter;
+    out.truncate(start + end + quotes + 1);
 }
 
 #[inline(always)]

@@ -48,6 +48,13 @@ impl<'a> Field<'a> {
         Some(u64::from_le_bytes(*self.bytes.first_chunk()?) ^ ASCII_ZEROS)
     }
 
+    /// A field of one to eight bytes as a [`word`](Field::word), with zeros put before it to fill that.
+    #[inline(always)]
+    fn short_word(self) -> Option<u64> {
+        let word = self.word().filter(|_| (1..=8).contains(&self.len))?;
+        Some(word << (64 - 8 * self.len))
+    }
+
     /// The value and count of the digits at the front, up to 19 of them.
     #[inline(always)]
     fn digits(self) -> Option<(u64, usize)> {
@@ -90,6 +97,12 @@ fn eight_digits(word: u64) -> u64 {
 /// `[-]digits`, with no leading zero, which some parsers take for octal.
 #[inline(always)]
 pub(crate) fn integer(field: Field<'_>) -> Option<i128> {
+    if let Some(word) = field.short_word()
+        && non_digits(word) == 0
+        && (field.bytes[0] != b'0') | (field.len == 1)
+    {
+        return Some(eight_digits(word).into());
+    }
     let (negative, field) = field.sign();
     let (value, count) = field.digits()?;
     let is_plain = count == field.len && count > 0 && (field.bytes[0] != b'0') | (count == 1);
@@ -99,6 +112,12 @@ pub(crate) fn integer(field: Field<'_>) -> Option<i128> {
 /// `[-]digits[.digits]`, unscaled, if it has at most `scale` decimals and fits the precision, which is at most 38.
 #[inline(always)]
 pub(crate) fn decimal(field: Field<'_>, precision: usize, scale: usize) -> Option<i128> {
+    if let Some((digits, decimals)) = short_decimal(field)
+        && decimals <= scale
+    {
+        let fits = u128::from(digits) < POWERS_OF_TEN[precision - scale + decimals];
+        return fits.then(|| (u128::from(digits) * POWERS_OF_TEN[scale - decimals]) as i128);
+    }
     let (negative, field) = field.sign();
     let (whole, whole_digits) = field.digits()?;
     let (mut fraction, mut decimals) = (0, 0);
@@ -114,6 +133,24 @@ pub(crate) fn decimal(field: Field<'_>, precision: usize, scale: usize) -> Optio
     }
     let unscaled = u128::from(whole) * POWERS_OF_TEN[scale] + u128::from(fraction) * POWERS_OF_TEN[scale - decimals];
     Some(if negative { -(unscaled as i128) } else { unscaled as i128 })
+}
+
+/// `digits[.digits]` in at most eight bytes: the value of its digits, and how many follow the point.
+#[inline(always)]
+fn short_decimal(field: Field<'_>) -> Option<(u64, usize)> {
+    let word = field.short_word()?;
+    let marks = non_digits(word);
+    if marks == 0 {
+        return Some((eight_digits(word), 0));
+    }
+    let decimals = marks.leading_zeros() as usize / 8;
+    let point = marks >> 7;
+    let is_one_inner_point = marks.is_power_of_two()
+        && word & point.wrapping_mul(0xff) == point.wrapping_mul(u64::from(b'.' ^ b'0'))
+        && (1..field.len - 1).contains(&decimals);
+    // The digits before the point move up into its place.
+    let (before, after) = (word & (point - 1), word & !(point << 8).wrapping_sub(1));
+    is_one_inner_point.then(|| (eight_digits(before << 8 | after), decimals))
 }
 
 /// `YYYY-MM-DD`, in days.
