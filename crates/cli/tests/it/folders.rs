@@ -2,8 +2,10 @@
 
 use std::io::Write;
 use std::process::Child;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
 use bulkwire_staging::Place;
+use bulkwire_test_stores::{Fault, TestStore};
 use serde_json::{Value, json};
 
 use crate::support::{Outcome, Scratch, numbered_rows, wait_until};
@@ -25,12 +27,8 @@ impl Folder {
         Folder { url: format!("{}/", scratch.path("out").display()), scratch, variables: Vec::new() }
     }
 
-    /// Under the URL that `scripts/with-stores` puts in this variable, with the endpoints and keys that it sets.
-    fn in_store(variable: &str) -> Folder {
-        let root = std::env::var(variable).unwrap_or_else(|_| panic!("{variable} must be set by scripts/with-stores"));
-        let is_for_stores = |name: &str| ["AWS_", "AZURE_", "GOOGLE_", "HADOOP_"].iter().any(|it| name.starts_with(it));
-        let variables = std::env::vars().filter(|(name, _)| is_for_stores(name)).collect();
-        Folder { url: format!("{root}folder-{:016x}/", fastrand::u64(..)), scratch: Scratch::new(), variables }
+    fn in_store(store: TestStore) -> Folder {
+        Folder { url: store.url, scratch: Scratch::new(), variables: store.variables.into_iter().collect() }
     }
 
     fn spawn(&self, args: &[&str]) -> Child {
@@ -256,11 +254,11 @@ fn a_kill_during_the_commit_leaves_the_old_or_the_new(folder: &Folder) {
 }
 
 macro_rules! in_every_place {
-    (@store $store:ident $variable:literal $($test:ident)*) => {
+    (@store $store:ident $($test:ident)*) => {
         mod $store {$(
             #[test]
             #[ignore = "needs object stores"]
-            fn $test() { crate::folders::$test(&crate::folders::Folder::in_store($variable)); }
+            fn $test() { crate::folders::$test(&crate::folders::Folder::in_store(bulkwire_test_stores::TestStore::$store())); }
         )*}
     };
     ($($test:ident),* $(,)?) => {
@@ -269,9 +267,9 @@ macro_rules! in_every_place {
         }
 
         mod stores {
-            in_every_place!(@store s3 "BULKWIRE_TEST_S3" $($test)*);
-            in_every_place!(@store azure "BULKWIRE_TEST_AZURE" $($test)*);
-            in_every_place!(@store hdfs "BULKWIRE_TEST_HDFS" $($test)*);
+            in_every_place!(@store s3 $($test)*);
+            in_every_place!(@store azure $($test)*);
+            in_every_place!(@store hdfs $($test)*);
         }
     };
 }
@@ -326,6 +324,58 @@ fn the_exit_code_says_whether_a_commit_that_broke_off_took_effect() {
     folder.holds(&csv(2));
     folder.stage(&csv(3), &["--overwrite"]).succeeds();
     folder.is_tidy();
+}
+
+mod through_faulty_stores {
+    use super::*;
+
+    /// Replaces a folder's 3 rows with 500, while `fault` judges each request by its number.
+    fn overwrite(retries: &str, fault: impl Fn(usize) -> Fault + Send + Sync + 'static) -> (Folder, Outcome, usize) {
+        let mut store = TestStore::s3();
+        let direct = Folder::in_store(store.clone());
+        direct.stage(&csv(3), &[]).succeeds();
+        store.variables.insert("BULKWIRE_STORE_RETRIES".into(), retries.into());
+        let requests = AtomicUsize::new(0);
+        let proxy = store.behind(move |_| fault(requests.fetch_add(1, Ordering::SeqCst)));
+        let outcome = Folder::in_store(store).stage(&csv(500), &["--overwrite", SMALL_FILES[0], SMALL_FILES[1]]);
+        (direct, outcome, proxy.requests().len())
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn passing_faults_are_overcome() {
+        let faults = [Fault::Status(503), Fault::DropRequest, Fault::DropReply];
+        for shift in 0..4 {
+            let faults = faults.clone();
+            let (folder, outcome, _) =
+                overwrite("10", move |at| if at % 4 == shift { faults[at % 3].clone() } else { Fault::None });
+            outcome.commits([500, 0, 0]);
+            folder.is_tidy();
+            folder.holds(&csv(500));
+        }
+    }
+
+    #[test]
+    #[ignore = "needs object stores"]
+    fn wherever_the_store_goes_away_the_manifest_stays_true_and_a_rerun_completes() {
+        let (.., requests) = overwrite("0", |_| Fault::None);
+        for last in 0..requests {
+            let (folder, outcome, _) = overwrite("0", move |at| match at.cmp(&last) {
+                std::cmp::Ordering::Less => Fault::None,
+                std::cmp::Ordering::Equal => Fault::DropReply,
+                std::cmp::Ordering::Greater => Fault::DropRequest,
+            });
+            let found = folder.read().succeeds().stdout;
+            let (is_old, is_new) = (found == csv(3), found == csv(500));
+            match outcome.code {
+                Some(0 | 5) => assert!(is_new, "request {last}: {outcome:#?}"),
+                Some(1) => assert!(is_old, "request {last}: {outcome:#?}"),
+                code => assert!(code == Some(3) && (is_old || is_new), "request {last}: {outcome:#?}"),
+            }
+            folder.stage(&csv(7), &["--overwrite"]).commits([7, 0, 0]);
+            folder.is_tidy();
+        }
+    }
 }
 
 mod slow {
