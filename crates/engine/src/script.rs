@@ -31,6 +31,7 @@ pub async fn run_script(
                 .all(|word| word == "WORK" || word == "TRANSACTION");
             let ran = match step.statement.verb() {
                 "BEGIN" | "START" if is_bare => session.begin().await.map(|()| in_transaction = true),
+                "BEGIN" | "START" => session.execute(&step.statement.sql).await.map(|_| in_transaction = true),
                 "COMMIT" | "END" if is_bare && in_transaction => {
                     session.commit().await.map(|()| in_transaction = false)
                 }

@@ -137,6 +137,22 @@ fn folders_and_patterns_load_each_file_by_its_own_header() {
 }
 
 #[test]
+fn files_that_start_alike_are_each_read_from_their_own_first_row() {
+    let db = Db::sandbox(Kind::Vertica);
+    for (name, text) in [
+        ("a", "Title\ns,id\na,1\n"),
+        ("b", "Title\ns,id\nb,2\n"),
+        ("c", "s,id"),
+        ("d", "s,id,\nd,3,\n"),
+        ("e", "4,e\n"),
+    ] {
+        db.scratch.write(&format!("in/{name}"), text);
+    }
+    db.create_simple().run(&db.load_args("in", &[])).commits([4, 0, 2]);
+    assert_eq!(db.rows(), "1,a\n2,b\n3,d\n4,e\n");
+}
+
+#[test]
 fn rejects_of_a_transcoded_file_reload_with_the_same_options() {
     let db = Db::sandbox(Kind::Vertica);
     let options = ["--encoding", "windows-1252", "--skip", "1", "--skip-last", "1", "--max-rejects", "1"];

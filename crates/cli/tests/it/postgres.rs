@@ -55,6 +55,14 @@ fn hooks_may_hold_procedure_bodies_and_settings() {
 
 #[test]
 #[ignore = "needs a PostgreSQL server"]
+fn a_script_that_never_commits_fails_however_it_began() {
+    let db = Db::postgres();
+    db.run(&["sql", &db.url, "BEGIN ISOLATION LEVEL SERIALIZABLE; CREATE TABLE bw_t ()"])
+        .fails_with("inside a transaction");
+}
+
+#[test]
+#[ignore = "needs a PostgreSQL server"]
 fn months_in_a_day_interval_are_unloaded() {
     let db = Db::postgres();
     assert_eq!(db.sql("SELECT INTERVAL '1 mon 2 days' DAY TO SECOND"), "P1M2D\n");

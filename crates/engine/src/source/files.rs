@@ -128,6 +128,7 @@ impl<'a> FileRows<'a> {
             open: None,
             last_reading: None,
             last_description: None,
+            last_header: None,
             ordinal_base: 0,
             skipped: 0,
         };
@@ -169,6 +170,9 @@ struct FileChunks {
     open: Option<(TextReader, Arc<Part>)>,
     last_reading: Option<Arc<Reading>>,
     last_description: Option<Arc<Description>>,
+    /// The last header that was found, with all that stood above the first row. Finding one costs more than a small
+    /// file's rows do.
+    last_header: Option<(Head, Vec<u8>)>,
     ordinal_base: u64,
     /// Lines that were left out since the last chunk.
     skipped: u64,
@@ -200,8 +204,14 @@ impl FileChunks {
                 self.table.columns = names.into_iter().map(|name| Column::new(name, Type::TEXT)).collect();
             }
             let finder = Finder { sample: &sample, source: &self.source, table: &self.table, rules: &self.rules };
-            let head = finder.find().map_err(|error| within(error, &input))?;
-            return self.enter(input, reader, &head, &sample.text[..head.first_row.offset]);
+            let head = match self.last_header.take() {
+                Some((head, top)) if sample.text.starts_with(&top) => head,
+                _ => finder.find().map_err(|error| within(error, &input))?,
+            };
+            let top = &sample.text[..head.first_row.offset];
+            self.enter(input, reader, &head, top)?;
+            self.last_header = (head.has_header() && top.ends_with(b"\n")).then(|| (head, top.to_vec()));
+            break;
         }
         Ok(())
     }

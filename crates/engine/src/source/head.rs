@@ -22,6 +22,12 @@ pub(super) struct Head {
     pub(super) skipped: u64,
 }
 
+impl Head {
+    pub(super) fn has_header(&self) -> bool {
+        self.skipped + 1 < self.first_row.line
+    }
+}
+
 /// A line that may be the header.
 struct Candidate<'a> {
     dialect: Dialect,
