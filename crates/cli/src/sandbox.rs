@@ -98,7 +98,7 @@ impl Embedded {
             return Ok(Some(running.database.clone()));
         }
         // Other users of this machine can reach the port too.
-        let password = format!("{:032x}", fastrand::u128(..));
+        let password = format!("{:032x}", rand::random::<u128>());
         let data = Some(PathBuf::from(file)).filter(|_| !self.dry_run || Path::new(file).exists());
         let server =
             start(Config { data, password: Some(password.clone()), ..Config::default() }).map_err(Error::data)?;

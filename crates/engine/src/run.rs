@@ -154,7 +154,7 @@ impl Job {
         };
         let retries = state.summary.attempts - 1;
         // Jitter keeps two jobs that conflicted from doing so again.
-        let seconds = (0.25 * 4_f64.powi(retries.min(4) as i32)).min(30.0) * (0.75 + fastrand::f64() / 2.0);
+        let seconds = (0.25 * 4_f64.powi(retries.min(4) as i32)).min(30.0) * (0.75 + rand::random::<f64>() / 2.0);
         (is_safe && error.is_transient() && retries < self.options.retries).then(|| Duration::from_secs_f64(seconds))
     }
 

@@ -30,7 +30,7 @@ pub(super) struct Hold {
 
 /// A name for a run, which sorts by time.
 pub(super) fn new_run() -> String {
-    format!("{}-{:08x}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%3f"), fastrand::u32(..))
+    format!("{}-{:08x}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%3f"), rand::random::<u32>())
 }
 
 pub(super) fn is_run(text: &str) -> bool {

@@ -28,7 +28,7 @@ pub(super) fn plan(target: &FileTarget, columns: Vec<Column>) -> Result<Format> 
         Format::new(target, columns, "txt", RowCodec { header: Vec::new(), encoder })
     } else {
         let level = target.compression.map(|format| target.level.unwrap_or(format.levels().1));
-        let first = sequence::Encoder::new(fastrand::u128(..).to_le_bytes(), level);
+        let first = sequence::Encoder::new(rand::random::<u128>().to_le_bytes(), level);
         let codec = RowCodec { header: first.header(), encoder: move || Box::new(first.clone()) as Box<dyn Encode> };
         Format::new(target, columns, "seq", codec).compressed_inside()
     };

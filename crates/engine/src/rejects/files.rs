@@ -37,7 +37,8 @@ impl RejectPaths {
         skip_last: usize,
     ) -> Result<RejectPaths> {
         let label: String = label.chars().map(|c| if c.is_alphanumeric() { c } else { '_' }).take(40).collect();
-        let stem = format!("{label}.{}-{:04x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), fastrand::u16(..));
+        let stem =
+            format!("{label}.{}-{:08x}", jiff::Timestamp::now().strftime("%Y%m%d-%H%M%S"), rand::random::<u32>());
         let default_folder = match (&options.rejects, &options.exceptions) {
             // Rows that are allowed to be rejected are never just dropped.
             (None, Some(reasons)) if !is_folder(reasons) && !reasons.starts_with("/dev") => reasons.parent(),

@@ -88,7 +88,7 @@ impl Ledger {
         // A server that folds no name compares names without case.
         let table = if session.fold("Aa") == "Aa" { table.to_lowercase() } else { table };
         let key = (driver.quote_literal(id), driver.quote_literal(&table));
-        Ledger { name, id: id.to_owned(), key, input, run: format!("{:032x}", fastrand::u128(..)) }
+        Ledger { name, id: id.to_owned(), key, input, run: format!("{:032x}", rand::random::<u128>()) }
     }
 
     fn rows_of_id(&self) -> String {

@@ -48,7 +48,7 @@ impl Staging {
                 column.name
             )));
         }
-        let name = name_beside(&table.name, &format!("{PREFIX}{}_{:016x}", now(), fastrand::u64(..)), session);
+        let name = name_beside(&table.name, &format!("{PREFIX}{}_{:016x}", now(), rand::random::<u64>()), session);
         let mut columns: Vec<_> = filled.iter().map(|column| Column::new(&column.name, column.ty.clone())).collect();
         columns.push(Column::new(ordinal_name(session), Type::BIGINT));
         let create = driver.create_staging_table(&name.quoted(), &column_list(driver, &columns)?);

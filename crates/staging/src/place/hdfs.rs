@@ -91,7 +91,7 @@ impl Hdfs {
                 Err(error) if start.elapsed() > LEASE_PATIENCE || self.status(path).await?.is_none() => {
                     return Err(io::Error::other(error.to_string()));
                 }
-                Err(_) => tokio::time::sleep(Duration::from_millis(fastrand::u64(100..1000))).await,
+                Err(_) => tokio::time::sleep(Duration::from_millis(rand::random_range(100..1000))).await,
                 Ok(writer) => return Ok(writer),
             }
         }
@@ -189,7 +189,7 @@ struct Hidden {
 impl Hidden {
     fn create(hdfs: Hdfs, to: String, overwrite: bool) -> io::Result<Hidden> {
         let folder = to.rsplit_once('/').map_or("", |(folder, _)| folder);
-        let from = format!("{folder}/{TEMPORARY_PREFIX}{:016x}", fastrand::u64(..));
+        let from = format!("{folder}/{TEMPORARY_PREFIX}{:016x}", rand::random::<u64>());
         let writer = Arc::new(Mutex::new(None));
         // Held from the start, so that a removal cannot overtake the creation.
         let mut opening = writer.clone().try_lock_owned().expect("no one else has it yet");

@@ -39,7 +39,7 @@ pub(super) struct Object {
 
 impl Object {
     pub(super) fn new(bucket: Bucket, key: Key, overwrite: bool) -> Object {
-        Object { bucket, key, overwrite, writer_id: fastrand::u128(..) }
+        Object { bucket, key, overwrite, writer_id: rand::random::<u128>() }
     }
 
     fn attributes(&self) -> Attributes {
